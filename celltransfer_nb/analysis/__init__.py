@@ -1,0 +1,1 @@
+"""Fields in, tables out."""

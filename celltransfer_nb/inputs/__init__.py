@@ -1,0 +1,1 @@
+"""Files and AnnData in; one checked, normalised, gene-matched matrix and a report out."""

@@ -1,0 +1,149 @@
+"""The fields that `annotate` writes to a query, and the one rule that turns them into labels."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..errors import InputError
+from ..palette import UNKNOWN_COLOR, type_colors
+
+FORMAT_VERSION = 1
+DEFAULT_KEY = "celltransfer"
+UNKNOWN = "Unknown"
+UNSURE, NOVEL, EMPTY, CORRECTED = REASONS = (
+    "unsure between types",
+    "unlike the reference",
+    "too few counts",
+    "corrected by a person",
+)
+
+
+class Fields:
+    """A query's annotation, read from and written to the query itself, so it follows subsetting and sorting."""
+
+    def __init__(self, query: AnnData, key: str = DEFAULT_KEY) -> None:
+        self.query, self.key = query, key
+        if key not in query.uns or self.name("best") not in query.obs:
+            raise InputError(f"The query has no annotation under {key!r}. Run annotate(query, reference, ...) first.")
+        if self.record["format_version"] > FORMAT_VERSION:
+            raise InputError("The query was annotated by a newer celltransfer-nb. Upgrade to open it.")
+
+    def name(self, field: str) -> str:
+        """The `obs` or `obsm` key of a field such as "best"."""
+        return f"{self.key}_{field}"
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return self.query.uns[self.key]
+
+    @property
+    def thresholds(self) -> dict[str, Any]:
+        return self.record["thresholds"]
+
+    @property
+    def types(self) -> list[str]:
+        return [str(name) for name in self.record["types"]]
+
+    @property
+    def labels(self) -> pd.Categorical:
+        """The final labels: corrections, else the best guess, else Unknown."""
+        return pd.Categorical(self.query.obs[self.key])
+
+    @property
+    def reasons(self) -> pd.Categorical:
+        return pd.Categorical(self.query.obs[self.name("reason")], categories=REASONS)
+
+    @property
+    def manual(self) -> pd.Categorical:
+        return pd.Categorical(self.query.obs[self.name("manual")])
+
+    @property
+    def best(self) -> np.ndarray:
+        """Each cell's best guess, as a position in `types`."""
+        return self._type_codes("best")
+
+    @property
+    def unadapted(self) -> np.ndarray:
+        return self._type_codes("unadapted")
+
+    @property
+    def confidence(self) -> np.ndarray:
+        return self.query.obs[self.name("confidence")].to_numpy()
+
+    @property
+    def novelty(self) -> np.ndarray:
+        return self.query.obs[self.name("novelty")].to_numpy()
+
+    @property
+    def n_genes(self) -> np.ndarray:
+        """How many of the matched genes each cell expresses."""
+        return self.query.obs[self.name("n_genes")].to_numpy()
+
+    @property
+    def ids(self) -> pd.Index:
+        """Unique names that stay with the cells: the barcode, with "#2" and so on where it repeats."""
+        return pd.Index(self.query.obs[self.name("id")].to_numpy(object))
+
+    @property
+    def proba(self) -> np.ndarray:
+        return np.asarray(self.query.obsm[self.name("proba")])
+
+    @property
+    def sets(self) -> np.ndarray:
+        return np.asarray(self.query.obsm[self.name("set")])
+
+    @property
+    def embedding(self) -> np.ndarray:
+        return np.asarray(self.query.obsm[f"X_{self.key}"])
+
+    @property
+    def unadapted_embedding(self) -> np.ndarray:
+        return np.asarray(self.query.obsm[f"X_{self.key}_unadapted"])
+
+    @property
+    def components(self) -> np.ndarray:
+        """The query's own principal components, in which types that the classifier never saw stay apart."""
+        return np.asarray(self.query.obsm[self.name("pca")])
+
+    @property
+    def categories(self) -> list[str]:
+        """The reference's types, those that a person added, and Unknown."""
+        return [*dict.fromkeys(name for name in [*self.types, *self.manual.categories] if name != UNKNOWN), UNKNOWN]
+
+    @property
+    def colors(self) -> dict[str, str]:
+        """The colour of each of `categories`."""
+        names, known = self.categories, [str(color) for color in self.record["colors"]]
+        spare = [color for color in type_colors(len(names) + len(known)) if color not in known]
+        return dict(zip(names[:-1], known + spare, strict=False)) | {UNKNOWN: UNKNOWN_COLOR}
+
+    def rejections(self) -> np.ndarray:
+        """Why the thresholds reject each cell, as a position in `REASONS`, or -1. Corrections play no part."""
+        limits = self.thresholds
+        reason = np.full(self.query.n_obs, -1, np.int8)
+        reason[self.confidence < np.asarray(limits["confidence"])[self.best]] = REASONS.index(UNSURE)
+        reason[self.novelty > limits["novelty"]] = REASONS.index(NOVEL)
+        reason[self.n_genes < limits["min_genes"]] = REASONS.index(EMPTY)
+        return reason
+
+    def refresh(self, manual: pd.Categorical | None = None) -> None:
+        """Write the labels and reasons that follow from the thresholds and the corrections, or from new ones."""
+        if manual is not None:
+            self.query.obs[self.name("manual")] = manual
+        categories, reason = self.categories, self.rejections()
+        corrected = self.manual.set_categories(categories).codes
+        codes = np.where(corrected >= 0, corrected, np.where(reason < 0, self.best, len(categories) - 1))
+        reason[corrected >= 0] = REASONS.index(CORRECTED)
+        self.query.obs[self.key] = pd.Categorical.from_codes(codes, categories)
+        self.query.obs[self.name("reason")] = pd.Categorical.from_codes(reason, REASONS)
+        self.query.uns[self.name("colors")] = np.array(list(self.colors.values()), dtype=object)
+
+    def update(self, **entries: Any) -> None:
+        """Replace entries of the record. Subsets of one query share nested values, so none is changed in place."""
+        self.query.uns[self.key] = {**self.record, **entries}
+
+    def _type_codes(self, field: str) -> np.ndarray:
+        # Subsetting drops unused categories, so the stored codes are not positions in `types`.
+        return pd.Categorical(self.query.obs[self.name(field)]).set_categories(self.types).codes
