@@ -1,0 +1,165 @@
+"""How well labels agree with a truth: the papers' figures, and the tables behind the charts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from ..methods.thresholds import thresholds_at
+from ..transfer.fields import DEFAULT_KEY, EMPTY, NOVEL, REASONS, UNKNOWN, Fields
+
+OVERALL = "overall"
+CURVE_FRACTIONS = np.r_[np.arange(0, 0.1, 0.005), np.arange(0.1, 0.501, 0.025)].round(3)
+
+
+def crosstab(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """How often each pair of codes occurs. A row code of -1 is left out."""
+    pairs = (rows.astype(np.intp) + 1) * shape[1] + columns
+    return np.bincount(pairs, minlength=(shape[0] + 1) * shape[1]).reshape(-1, shape[1])[1:]
+
+
+def groups_of(query: AnnData, column: str) -> pd.Categorical:
+    """An `obs` column as groups that are named by text, in the column's own order."""
+    if column not in query.obs:
+        raise InputError(f"The query has no obs column {column!r}. It has {', '.join(map(str, query.obs.columns))}.")
+    groups = pd.Categorical(query.obs[column]).remove_unused_categories()
+    whole = groups.categories.dtype.kind == "f" and (groups.categories % 1 == 0).all()  # integers with gaps
+    return _renamed(groups, [str(int(name) if whole else name).strip() or None for name in groups.categories])
+
+
+def _renamed(groups: pd.Categorical, names: list) -> pd.Categorical:
+    """Unlike `rename_categories`, merges groups that get one name, and drops those that get None."""
+    codes, merged = pd.factorize(np.array(names, dtype=object))
+    return pd.Categorical.from_codes(np.append(codes, -1)[groups.codes], merged)
+
+
+@dataclass(frozen=True)
+class Truth:
+    """A truth and the best guesses, as positions in one list of names. A cell with no truth has -1."""
+
+    names: list[str]
+    actual: np.ndarray
+    guessed: np.ndarray
+    of_type: np.ndarray  # the position of each of the reference's types
+
+    @classmethod
+    def read(cls, fields: Fields, truth_key: str, label_map: Mapping | None = None) -> "Truth":
+        renames = {str(old): str(new) for old, new in dict({} if label_map is None else label_map).items()}
+        truth = groups_of(fields.query, truth_key)
+        truth = _renamed(truth, [renames.get(name, name) for name in truth.categories])
+        # A type that the map leads to has its final name already, even where the truth uses that name otherwise.
+        types = [name if name in renames.values() else renames.get(name, name) for name in fields.types]
+        if not set(types) & set(truth.categories):
+            raise InputError(
+                f"obs[{truth_key!r}] has no name in common with the reference's types. It has "
+                f"{', '.join(truth.categories[:8]) or 'no labels'}; the reference has {', '.join(types[:8])}. "
+                "Pass label_map={name in the query: name in the reference}."
+            )
+        names = list(dict.fromkeys([*types, *truth.categories]))
+        of_type = pd.Index(names).get_indexer(types)
+        return cls(names, truth.set_categories(names).codes, of_type[fields.best], of_type)
+
+    def tally(self, rejected: np.ndarray) -> np.ndarray:
+        """Cells by true name, guessed name and whether they were rejected."""
+        size = len(self.names)
+        return crosstab(self.actual, 2 * self.guessed + rejected, (size, 2 * size)).reshape(size, size, 2)
+
+
+def _per_type(tally: np.ndarray) -> dict[str, np.ndarray]:
+    guesses, kept = tally.sum(2), tally[..., 0]
+    n_cells = guesses.sum(1)
+    with np.errstate(invalid="ignore"):
+        return {
+            "n_cells": n_cells,
+            "raw": guesses.diagonal() / n_cells,
+            "rejected": tally[..., 1].sum(1) / n_cells,
+            "effective": kept.diagonal() / kept.sum(1),
+            "f1": 2 * guesses.diagonal() / (n_cells + guesses.sum(0)),
+        }
+
+
+def overall(tally: np.ndarray) -> dict[str, float]:
+    """The figures of `score`, from `Truth.tally`."""
+    types, kept = _per_type(tally), tally[..., 0]
+    sizes, f1 = (types[name][types["n_cells"] > 0] for name in ("n_cells", "f1"))
+    return {
+        "raw": float(tally.trace().sum() / tally.sum()),
+        "rejected": float(tally[..., 1].sum() / tally.sum()),
+        "effective": float(kept.trace() / kept.sum()) if kept.any() else np.nan,
+        "weighted_f1": float(np.average(f1, weights=sizes)),
+        "mean_f1": float(f1.mean()),
+        "median_f1": float(np.median(f1)),
+    }
+
+
+def score(truth: ArrayLike, best: ArrayLike, rejected: ArrayLike) -> dict[str, float]:
+    """Raw and effective accuracy, the share rejected, and the F1 of the best guess over the types in `truth`."""
+    codes, names = pd.factorize(np.concatenate([np.asarray(truth, dtype=object), np.asarray(best, dtype=object)]))
+    actual, guessed = np.split(codes, 2)
+    return overall(Truth(list(names), actual, guessed, np.arange(len(names))).tally(np.asarray(rejected, dtype=bool)))
+
+
+def evaluate(
+    query: AnnData, truth_key: str, *, label_map: Mapping | None = None, key: str = DEFAULT_KEY
+) -> pd.DataFrame:
+    """Score the labels against a truth, as the papers do. Corrections play no part.
+
+    Parameters
+    ----------
+    query
+        An annotated query.
+    truth_key
+        The `obs` column with the true labels. Cells that have none are left out. Cells of a type that the
+        reference lacks count as wrong, unless they are rejected.
+    label_map
+        New names for true labels or for the reference's types, so that both use one vocabulary. Names that map
+        to the same name are merged.
+    key
+        The `key_added` that `annotate` was given.
+
+    Returns
+    -------
+    The row "overall", then a row for each true type. `raw` is the accuracy of the best guess, `rejected` the share
+    called Unknown and `effective` the accuracy of the rest. A type's `f1` is that of the best guess; the first row
+    has `weighted_f1`, `mean_f1` and `median_f1` over the types, and repeats the weighted one as `f1`.
+    """
+    fields = Fields(query, key)
+    truth = Truth.read(fields, truth_key, label_map)
+    tally = truth.tally(fields.rejections() >= 0)
+    figures, types = overall(tally), pd.DataFrame(_per_type(tally), index=truth.names)
+    first = pd.DataFrame({"n_cells": tally.sum(), **figures, "f1": figures["weighted_f1"]}, index=[OVERALL])
+    columns = list(dict.fromkeys([*types.columns, *first.columns]))
+    return pd.concat([first, types[types["n_cells"] > 0]])[columns].rename_axis("type")
+
+
+def confusion(fields: Fields, groups: pd.Categorical) -> pd.DataFrame:
+    """Cells in each group (rows) with each label as it stands now (columns, Unknown last)."""
+    labels = fields.labels.set_categories(fields.categories)
+    counts = crosstab(groups.codes, labels.codes, (len(groups.categories), len(labels.categories)))
+    table = pd.DataFrame(counts, index=groups.categories, columns=labels.categories)
+    table = table.loc[counts.any(1), counts.any(0) | (table.columns == UNKNOWN)]
+    return table.rename_axis(index="group", columns="label")
+
+
+def rejection_curve(fields: Fields, truth: Truth | None = None) -> pd.DataFrame:
+    """The share of query cells rejected at each outlier fraction and, with a truth, the accuracy of the rest."""
+    n_types, n_steps = len(fields.types), len(CURVE_FRACTIONS)
+    quantiles, best, confidence = np.asarray(fields.thresholds["quantiles"]), fields.best, fields.confidence
+    lines = np.array([thresholds_at(quantiles, np.full(n_types, fraction)) for fraction in CURVE_FRACTIONS])
+    steps_kept = np.zeros(len(best), np.intp)
+    for code in range(n_types):
+        steps_kept[best == code] = np.searchsorted(lines[:, code], confidence[best == code], side="right")
+    steps_kept[np.isin(fields.rejections(), [REASONS.index(NOVEL), REASONS.index(EMPTY)])] = 0
+
+    def kept(cells: np.ndarray) -> np.ndarray:
+        return cells.sum() - np.bincount(steps_kept[cells], minlength=n_steps).cumsum()[:n_steps]
+
+    scored = np.ones(len(best), bool) if truth is None else truth.actual >= 0
+    curve = pd.DataFrame({"outlier_fraction": CURVE_FRACTIONS, "rejected": 1 - kept(scored) / scored.sum()})
+    if truth is not None:
+        curve["effective"] = pd.Series(kept(truth.actual == truth.guessed)) / kept(scored)
+    return curve

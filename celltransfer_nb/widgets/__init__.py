@@ -1,0 +1,1 @@
+"""State and wiring only: whatever a click does is a plain function call too."""
