@@ -1,0 +1,134 @@
+"""Columns of obs: the reference's labels, and groups such as batches."""
+
+import difflib
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..errors import InputError
+from .expression import in_memory
+from .notes import Note, some
+
+MAX_TYPES = 1000
+THIN_TYPE = 10
+UNLABELLED = {
+    "",
+    "nan",
+    "na",
+    "n/a",
+    "#n/a",
+    "<na>",
+    "none",
+    "null",
+    "unknown",
+    "unassigned",
+    "unlabelled",
+    "unlabeled",
+}
+_LIKELY = (r"cell.?type|annot|label|cell.?ontology.?class", r"type|ident|class|cluster|leiden|louvain")
+
+
+@dataclass(frozen=True)
+class Labels:
+    types: list[str]
+    codes: np.ndarray  # positions in `types`; -1 is unlabelled
+    colors: list[str] | None
+    notes: list[Note]
+
+
+def read_labels(reference: AnnData, label_key: str | None) -> Labels:
+    column = _column(reference, label_key, "reference")
+    written = _as_text(column)
+    sizes = np.bincount(written.codes + 1, minlength=len(written.categories) + 1)[1:]
+    kept = (sizes > 0) & np.array([name.strip().lower() not in UNLABELLED for name in written.categories], bool)
+    types, sizes = written.categories[kept].tolist(), sizes[kept]
+    codes = np.r_[np.where(kept, np.cumsum(kept) - 1, -1), -1][written.codes]
+    if len(types) < 2:
+        raise InputError(
+            f"The reference's {label_key!r} has {'only one type, ' + some(types) if types else 'no labelled cells'}; "
+            f"at least two types are needed. {_suggest(reference, label_key)}"
+        )
+    if len(types) > MAX_TYPES or (len(types) > 20 and len(types) > sizes.sum() / 2):
+        raise InputError(
+            f"The reference's {label_key!r} has {len(types):,} different values for {sizes.sum():,} cells, so it does "
+            f"not hold cell types (the limit is {MAX_TYPES:,}, and one per two cells). {_suggest(reference, label_key)}"
+        )
+    notes = [Note("reference", "labels", f"{len(types)} types in {label_key!r}, on {sizes.sum():,} cells.")]
+    if n_unlabelled := int((codes < 0).sum()):
+        message = f"{n_unlabelled:,} cells are unlabelled (missing, empty or Unknown) and were not trained on."
+        notes.append(Note("reference", "unlabelled", message))
+    if thin := [f"{name} ({size})" for name, size in zip(types, sizes, strict=True) if size < THIN_TYPE]:
+        message = f"Thin types, with under {THIN_TYPE} cells, may be missed: {', '.join(thin)}."
+        notes.append(Note("reference", "thin types", message))
+    return Labels(types, codes, _colors(reference, label_key, column, types), notes)
+
+
+def read_groups(adata: AnnData, key: str, side: str) -> pd.Categorical:
+    """A column that groups cells, with text for categories and none unused. Missing values stay missing."""
+    return _as_text(_column(adata, key, side)).remove_unused_categories()
+
+
+def likely_label_columns(adata: AnnData) -> list[str]:
+    """The columns of obs that could hold cell types, the likeliest first."""
+    obs = in_memory(adata.obs)
+    limit = min(MAX_TYPES, max(20, len(obs) // 2))
+    keys = [key for key, values in obs.items() if _could_group(values) and 2 <= values.nunique() <= limit]
+    return sorted(keys, key=lambda key: [not re.search(words, str(key), re.IGNORECASE) for words in _LIKELY])
+
+
+def _could_group(values: pd.Series) -> bool:
+    return not pd.api.types.is_float_dtype(values) or bool((values.dropna() % 1 == 0).all())
+
+
+def _column(adata: AnnData, key: str | None, side: str) -> pd.Series:
+    if key is None:
+        raise InputError(f"Pass label_key, the column of the {side}'s obs that holds its types. {_suggest(adata, key)}")
+    if not pd.api.types.is_scalar(key):
+        raise InputError(f"Pass the name of a column of the {side}'s obs, not a {type(key).__name__}.")
+    if key not in adata.obs.columns:
+        raise InputError(f"The {side}'s obs has no column {key!r}. {_suggest(adata, key)}")
+    column = in_memory(adata.obs[[key]])
+    if column.shape[1] > 1:
+        raise InputError(f"The {side}'s obs has {column.shape[1]} columns called {key!r}. Rename or drop the others.")
+    return column[key]
+
+
+def _suggest(adata: AnnData, key: str | None) -> str:
+    close = difflib.get_close_matches(str(key), [str(name) for name in adata.obs.columns], 2, 0.75)
+    likely = [name for name in dict.fromkeys([*close, *likely_label_columns(adata)]) if name != key]
+    return f"Likely columns: {some(likely, 8)}." if likely else "No other column of obs looks like labels or groups."
+
+
+def _name(value: Any) -> str:
+    """As written. Whole numbers become floats in a column with gaps, and 3 is not called 3.0."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def _as_text(column: pd.Series) -> pd.Categorical:
+    values = pd.Categorical(column)
+    names = [_name(value) for value in values.categories]
+    # "beta " beside "beta" is a slip of the hand, not a second type.
+    known = set(names)
+    codes, categories = pd.factorize(np.array([n.strip() if n.strip() in known else n for n in names], object))
+    return pd.Categorical.from_codes(np.r_[codes, -1][values.codes], categories)
+
+
+def _colors(reference: AnnData, key: str | None, column: pd.Series, types: list[str]) -> list[str] | None:
+    """The colours that scanpy drew these types in, as hex."""
+    given = reference.uns.get(f"{key}_colors")
+    names = [_name(value) for value in pd.Categorical(column).categories]
+    if given is None or np.ndim(given) == 0 or len(given) < len(names):
+        return None
+    by_name = dict(zip(names, np.asarray(given).tolist(), strict=False))
+    colors = [by_name[name] for name in types]
+    if all(re.fullmatch("#[0-9a-fA-F]{6}", str(color)) for color in colors):
+        return colors
+    from matplotlib.colors import is_color_like, to_hex
+
+    return [to_hex(color) for color in colors] if all(map(is_color_like, colors)) else None

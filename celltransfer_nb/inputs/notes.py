@@ -1,0 +1,24 @@
+"""The input report: what was chosen, converted or left out."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+
+class Note(NamedTuple):
+    side: str
+    topic: str
+    message: str
+    level: Literal["info", "warning"] = "info"
+
+
+def as_table(notes: Iterable[Note]) -> pd.DataFrame:
+    return pd.DataFrame(list(notes), columns=list(Note._fields), dtype=object)
+
+
+def some(names: Iterable[object], limit: int = 5) -> str:
+    """The first few names, for a one-line message."""
+    names = list(names)
+    shown = ", ".join(repr(str(name)[:60]) for name in names[:limit]) or "none"
+    return shown + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
