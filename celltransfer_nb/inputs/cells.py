@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .expression import Expression
+from .expression import Expression, restored
 from .scales import ROUNDING
 from .space import GeneSpace
 from .storage import Block, as_block, as_sparse
 
 TOTAL = 10_000
+_LARGEST_EXPONENT = 60  # beyond it, a cell's total overflows float32
+_UNUSED = -1
 
 
 class Cells:
@@ -20,19 +22,17 @@ class Cells:
 
     def __init__(self, expression: Expression, space: GeneSpace, columns: np.ndarray, slots: np.ndarray) -> None:
         self.expression, self.space, self.n_cells = expression, space, expression.n_cells
-        sources = np.bincount(slots, minlength=len(space))
+        sources, targets = np.bincount(slots, minlength=len(space)), np.bincount(columns)
         self.present = sources > 0
-        # Most columns are just picked. Only the few that are summed or shared need a matrix product.
-        targets = np.bincount(columns)
-        plain = (sources[slots] == 1) & (targets[columns] == 1)
-        order = np.argsort(slots[plain])
-        self._plain, plain_slots = columns[plain][order], slots[plain][order]
-        self._mixed, rows = np.unique(columns[~plain], return_inverse=True)
-        mixed_slots, mixed_columns = np.unique(slots[~plain], return_inverse=True)
-        weights = 1 / (sources[slots[~plain]] if space.scaled else targets[columns[~plain]])
-        entries = weights.astype(np.float32), (rows.astype(np.int32), mixed_columns.astype(np.int32))
-        self._mixer = sparse.csr_array(entries, (len(self._mixed), len(mixed_slots)))
-        self._slots = np.r_[plain_slots, mixed_slots].astype(np.int32)
+        # Most columns only move. The few that are summed or shared get a code below _UNUSED, and a matrix product.
+        mixed = (sources[slots] > 1) | (targets[columns] > 1)
+        mixed_columns, mixer_rows = np.unique(columns[mixed], return_inverse=True)
+        self._codes = np.full(expression.rows.n_columns, _UNUSED, np.int32)
+        self._codes[columns] = slots
+        self._codes[mixed_columns] = _UNUSED - 1 - np.arange(len(mixed_columns))
+        weights = 1 / (sources[slots[mixed]] if space.scaled else targets[columns[mixed]])
+        entries = weights.astype(np.float32), (mixer_rows.astype(np.int32), slots[mixed].astype(np.int32))
+        self._mixer = sparse.csr_array(entries, (len(mixed_columns), len(space)))
 
     @property
     def matrix(self) -> Any:
@@ -48,60 +48,66 @@ class Cells:
         positions = range(self.n_cells)[rows] if isinstance(rows, slice) else np.asarray(rows)
         step = source.block_rows
         if len(positions) <= 2 * step:
-            return self._normalise(source.read(rows if isinstance(rows, slice) else np.asarray(rows)), positions)
+            return self._normalise(source.read(positions), positions)
         # The raw rows may be dense, or hold ten times the genes that are kept.
-        parts = [positions[start : start + step] for start in range(0, len(positions), step)]
-        wanted = [slice(part.start, part.stop, part.step) if isinstance(part, range) else part for part in parts]
-        return sparse.vstack([self.read(part) for part in wanted], format="csr")
+        parts = (positions[start : start + step] for start in range(0, len(positions), step))
+        return sparse.vstack([self._normalise(source.read(part), part) for part in parts], format="csr")
 
     def normalise(self, block: Any, start: int = 0) -> sparse.csr_array:
         """The same for raw rows that the caller has read, the first of which is row `start`."""
         return self._normalise(as_block(block), range(start, start + block.shape[0]))
 
     def _normalise(self, block: Block, rows: range | np.ndarray) -> sparse.csr_array:
-        expression = self.expression
-        if block.dtype.kind in "if" and not expression.rows.in_memory:
-            expression.extremes(block, rows)
-        if expression.has_repeated_entries and sparse.issparse(block):
-            block = as_sparse(block).copy()
-            block.sum_duplicates()
-        values = self._linear(block, self._plain, rows)
-        if len(self._mixed):
-            values = sparse.hstack([values, self._linear(block, self._mixed, rows) @ self._mixer], format="csr")
-        in_place = len(self._plain) == len(self.space)
-        indices = values.indices if in_place else self._slots.take(values.indices)
-        values = sparse.csr_array((values.data, indices, values.indptr), (block.shape[0], len(self.space)))
-        if not self.space.scaled and values.nnz:
-            sizes = np.diff(values.indptr)
-            totals = np.add.reduceat(values.data, values.indptr[:-1][sizes > 0])
-            values.data *= np.repeat(TOTAL / totals, sizes[sizes > 0])
-            np.log1p(values.data, out=values.data)
-        return values
+        raw = self._checked(block, rows)
+        codes = self._codes.take(raw.indices, mode="wrap")  # "wrap" skips the bounds check, and a buffer with it
+        data, indices, indptr = self._linear(raw, codes, codes > _UNUSED)
+        if self._mixer.nnz:
+            few, few_codes, few_ends = self._linear(raw, codes, codes < _UNUSED)
+            shape = (raw.shape[0], self._mixer.shape[0])
+            mixed = sparse.csr_array((few, _UNUSED - 1 - few_codes, few_ends), shape) @ self._mixer
+            row_ends = np.repeat(indptr[1:], np.diff(mixed.indptr))
+            data, indices = np.insert(data, row_ends, mixed.data), np.insert(indices, row_ends, mixed.indices)
+            indptr = indptr + mixed.indptr
+        if not self.space.scaled and len(data):
+            sizes = np.diff(indptr)
+            totals = np.add.reduceat(data, indptr[:-1][sizes > 0])
+            data *= np.repeat(TOTAL / np.maximum(totals, 1e-30), sizes[sizes > 0])
+            # numpy's log is over three times as fast as its log1p. One bit above 1 keeps the tiniest value above zero.
+            np.log(np.add(data, np.nextafter(np.float32(1), np.float32(2)), out=data), out=data)
+        return sparse.csr_array((data, indices, indptr), (raw.shape[0], len(self.space)))
 
-    def _linear(self, block: Block, columns: np.ndarray, rows: range | np.ndarray) -> sparse.csr_array:
-        """A copy of these columns with any logarithm undone."""
+    def _checked(self, block: Block, rows: range | np.ndarray) -> sparse.csr_array:
+        """The raw rows as CSR, once their values are known to fit the scale."""
         expression, scale = self.expression, self.expression.scale
-        picked = block.take(columns, axis=1) if isinstance(block, np.ndarray) else block[:, columns]
+        low, high = expression.extremes(block, rows)
         if expression.restore:
-            factor, offset = (figures[columns] for figures in expression.restore)
-            picked = (picked if isinstance(picked, np.ndarray) else picked.toarray()) * factor + offset
-            picked[picked < 10 * ROUNDING] = 0
-        values = as_sparse(picked)
-        low = values.data.min(initial=1)
-        if low < -ROUNDING and not expression.scaled:
-            raw = block if isinstance(block, np.ndarray) else block.data
-            remedy = f"They cannot be {scale}. Supply counts or log data, or pass scale='scaled'."
-            expression.refuse(block, rows, raw < -ROUNDING, "negative", remedy)
-        if low <= 0:
-            if not expression.scaled:
-                np.maximum(values.data, 0, out=values.data)
-            values.eliminate_zeros()
-        if scale.kind == "log":
-            if scale.base != math.e:
-                values.data *= np.float32(math.log(scale.base))
-            if values.data.max(initial=0) > 60:  # its exponential would overflow the totals
-                raw = block if isinstance(block, np.ndarray) else block.data
-                remedy = f"They cannot be {scale}. Pass the right scale=, or supply counts."
-                expression.refuse(block, rows, raw * math.log(scale.base) > 60, "very large", remedy)
-            np.expm1(values.data, out=values.data)
-        return values
+            return restored(block, expression.restore)
+        raw = as_sparse(block) if isinstance(block, np.ndarray) else block
+        if expression.has_repeated_entries:
+            raw = as_sparse(raw).copy()
+            raw.sum_duplicates()
+        highest = _LARGEST_EXPONENT / math.log(scale.base) if scale.kind == "log" else math.exp(_LARGEST_EXPONENT)
+        if not expression.scaled and (low < -ROUNDING or high > highest):
+            wrong = ((raw.data < -ROUNDING) | (raw.data > highest)) & (self._codes[raw.indices] != _UNUSED)
+            if wrong.any():
+                remedy = f"They cannot be {scale}. Supply counts or log data, or pass the right scale=."
+                expression.refuse(raw, rows, wrong, "negative or very large", remedy)
+        return raw
+
+    def _linear(self, raw: sparse.csr_array, codes: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, ...]:
+        """New CSR arrays of the wanted entries that are not zero, with any logarithm undone."""
+        wanted &= raw.data != 0 if self.expression.scaled else raw.data > 0
+        if wanted.all():
+            data, indptr = raw.data.astype(np.float32), raw.indptr.astype(np.int32)
+        else:
+            kept = np.flatnonzero(wanted)  # taking by position is three times as fast as by mask
+            data, codes = raw.data.take(kept, mode="wrap").astype(np.float32, copy=False), codes.take(kept, mode="wrap")
+            indptr = np.searchsorted(kept, raw.indptr).astype(np.int32)
+        if (scale := self.expression.scale).kind == "log":
+            data *= np.float32(math.log(scale.base))
+            # exp is faster than expm1, and as exact unless all the values are tiny.
+            if data.max(initial=0) > 2:
+                np.subtract(np.exp(data, out=data), 1, out=data)
+            else:
+                np.expm1(data, out=data)
+        return data, codes, indptr

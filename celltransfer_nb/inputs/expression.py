@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
 from ..errors import InputError
 from .genes import Genes, read_genes
@@ -156,7 +157,9 @@ def _examine(
     genes, notes = read_genes(var, side)
     found = Expression(side, where, rows, adata.obs_names, var.index, genes, Scale("linear", ""), notes)
     # In memory every value is checked now, so that a fault stops the job before it trains.
-    checked = (rows.read(slice(None)), range(rows.n_rows)) if rows.in_memory else (rows.sample, rows.sampled_rows)
+    checked = (
+        (rows.read(range(rows.n_rows)), range(rows.n_rows)) if rows.in_memory else (rows.sample, rows.sampled_rows)
+    )
     extremes = found.extremes(*checked)
     sample = as_sparse(rows.sample).copy()
     n_stored = sample.nnz
@@ -182,9 +185,9 @@ def _examine(
         return found
     if floor := _floor(sample):
         restore = np.ones(rows.n_columns, np.float32), np.full(rows.n_columns, -floor, np.float32)
-        return replace(found, scale=read_as(_restored(sample, restore)), restore=restore)
+        return replace(found, scale=read_as(restored(sample, restore)), restore=restore)
     if restore := _scaling(sample, var, centred=found.scaled):
-        scale = read_as(_restored(sample, restore))
+        scale = read_as(restored(sample, restore))
         undone = replace(
             found, where=f"{where}, unscaled with var['mean'] and var['std']", scale=scale, restore=restore
         )
@@ -217,6 +220,6 @@ def _scaling(sample: Any, var: pd.DataFrame, *, centred: bool) -> tuple[np.ndarr
     return (std, np.zeros_like(mean)) if fits else None
 
 
-def _restored(sample: Any, restore: tuple[np.ndarray, np.ndarray]) -> Any:
-    values = sample.toarray() * restore[0] + restore[1]
+def restored(block: Block, restore: tuple[np.ndarray, np.ndarray]) -> sparse.csr_array:
+    values = (block if isinstance(block, np.ndarray) else block.toarray()) * restore[0] + restore[1]
     return as_sparse(np.where(values < 10 * ROUNDING, 0, values))

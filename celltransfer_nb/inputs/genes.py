@@ -24,7 +24,7 @@ _OTHER_KIND = re.compile(
 )
 _ENSEMBL = re.compile(r"(ENS[A-Z]{0,4}G\d{11})(?:\.\d+)?(?:_PAR_Y)?", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+(\.0)?")
-# Decoration that pipelines put on every name: a genome (GRCh38_CD14), a chromosome (INS__chr11), an Entrez id (INS|3630).
+# What pipelines add to every name: a genome (GRCh38_CD14), a chromosome (INS__chr11), an Entrez id (INS|3630).
 _DECORATION = re.compile(r"^(?:GRC[hm]\d+|hg\d\d|mm\d\d)[_-]+|__chr\w+$|\|\d+$", re.IGNORECASE | re.MULTILINE)
 # These two run over all folded names at once, each after a line break.
 _MONTH = "(?:JAN|FEB|MAR|MRZ|MÄR|APR|MAY|JUN|JUL|AUG|SEP|SEPT|OCT|OKT|NOV|DEC|DEZ)"
@@ -40,7 +40,7 @@ _MISSING = ["", "NAN", "NONE", "<NA>", "NA", "N/A"]
 
 @dataclass(frozen=True, eq=False)
 class Genes:
-    """Parallel arrays of text. `ids` (Ensembl, no version) and `aliases` (a second name) hold "" where there is none."""
+    """Parallel arrays. `ids` (Ensembl, with no version) and `aliases` (a second name) hold "" where there is none."""
 
     names: np.ndarray
     ids: np.ndarray

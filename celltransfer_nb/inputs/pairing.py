@@ -1,11 +1,14 @@
 """Putting a reference and a query on the same genes and the same footing."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
 from .cells import Cells
 from .expression import Expression
+from .genes import read_genes
 from .notes import Note, some
 from .space import GeneSpace, Links, differ_in_species, link
 
@@ -28,9 +31,19 @@ def prepare(reference: Expression, query: Expression) -> tuple[Cells, Cells, lis
     return Cells(reference, space, space.members.columns, space.slots), query_cells, notes
 
 
-def prepare_reference(reference: Expression) -> tuple[Cells, list[Note]]:
-    """The reference on all its genes."""
-    space = GeneSpace.of(reference.genes, scaled=reference.scaled)
+def prepare_reference(reference: Expression, genes: Iterable[str] | None = None) -> tuple[Cells, list[Note]]:
+    """The reference on all its genes, or on those that match a list of names or ids."""
+    wanted = None if genes is None else read_genes(pd.DataFrame(index=list(genes)), "gene list")[0]
+    across = wanted is not None and differ_in_species(reference.genes, wanted)
+    space = GeneSpace.of(reference.genes, scaled=reference.scaled, across_species=across)
+    if wanted is not None:
+        listed = link(wanted, space).reached(len(space))
+        if listed.sum() < MIN_PANEL:
+            raise InputError(
+                f"Only {listed.sum()} of the listed genes ({_spread(wanted.names)}) are in the reference "
+                f"({_spread(space.names)}), and {MIN_PANEL} are needed."
+            )
+        space = space.keep(listed)
     if len(space) < MIN_PANEL:
         raise InputError(f"The reference has only {len(space)} genes ({some(space.names)}); {MIN_PANEL} are needed.")
     return Cells(reference, space, space.members.columns, space.slots), _side_notes(reference)

@@ -51,10 +51,10 @@ def recognise(
     if given is not None and name not in ("log", "auto"):
         raise InputError(f"Unknown scale {given!r}. Use one of {', '.join([*_NAMED, 'log'])}, or the base of the log.")
     if name != "log":
-        if low < -ROUNDING:
-            return Scale("scaled", "some are negative")
         if (sample.data == np.rint(sample.data)).all() and high == round(high):
             return Scale("counts", "whole numbers")
+        if low < -ROUNDING:
+            return Scale("scaled", "some are negative")
     cells = sample[np.diff(sample.indptr) > 2]
     if name != "log" and high > 4 * HIGHEST_LOG:
         return Scale("linear", f"fractional values up to {high:,.0f}")

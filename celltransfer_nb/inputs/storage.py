@@ -47,15 +47,14 @@ class Rows:
     def __reduce__(self) -> tuple[type, tuple[Any]]:
         return Rows, (self.matrix,)
 
-    def read(self, rows: slice | np.ndarray) -> Block:
-        if isinstance(rows, slice):
-            start, stop, step = rows.indices(self.n_rows)
-            if self.in_memory and (start, stop, step) == (0, self.n_rows, 1):
-                return self._by_row
-            rows = slice(start, stop) if step == 1 and stop > start else np.arange(start, stop, step)
-        if not isinstance(rows, slice) and not len(rows):
+    def read(self, rows: range | np.ndarray) -> Block:
+        if not len(rows):
             return sparse.csr_array((0, self.n_columns), dtype=np.float32)
-        return as_block(_computed(self._by_row[rows]))
+        if not isinstance(rows, range) and not (np.diff(rows) == 1).all():
+            return as_block(_computed(self._by_row[rows]))
+        if self.in_memory and len(rows) == self.n_rows:
+            return self._by_row
+        return as_block(_computed(self._by_row[rows[0] : rows[-1] + 1 : getattr(rows, "step", None)]))
 
     def blocks(self) -> Iterator[slice]:
         if hasattr(self._by_row, "dask"):  # a block that ends inside a chunk would have that chunk read twice

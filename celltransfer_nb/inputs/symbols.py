@@ -62,6 +62,7 @@ def orthologue_groups(folded: np.ndarray, species: str) -> np.ndarray:
 
 def recognise_species(names: np.ndarray, folded: np.ndarray) -> str | None:
     """Human or mouse, by the symbols that only one of them has; letter case, which tools rewrite, settles a doubt."""
+    names, folded = (values[:: 1 + len(values) // 3000] for values in (names, folded))
     rows = _rows(_symbols(), folded)
     known = rows >= 0
     if known.sum() <= 0.05 * len(names):
