@@ -1,0 +1,20 @@
+import celltransfer_nb as ct
+
+
+def test_a_copied_folder_works_without_a_connection(real_files, tmp_path, monkeypatch):
+    ct.datasets.copy_tutorials(tmp_path / "room" / "stick")
+    assert len(real_files.requests) == 5
+    monkeypatch.delenv("CELLTRANSFER_DATA")
+    monkeypatch.chdir(tmp_path / "room" / "stick")
+    assert ct.datasets.pbmc()["5p"].n_obs == 543
+    assert len(real_files.requests) == 5
+
+
+def test_copying_again_keeps_an_attendees_work(mirror, tmp_path):
+    first, *others = ct.datasets.copy_tutorials(tmp_path, fetch=False)
+    first.write_text("my notes")
+    others[0].unlink()
+    ct.datasets.copy_tutorials(tmp_path, fetch=False)
+    assert first.read_text() == "my notes"
+    assert len(list(tmp_path.glob("*.ipynb"))) == 7
+    assert not mirror.requests
