@@ -1,0 +1,44 @@
+"""What each sample is made of."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..inputs.labels import read_groups
+from ..transfer.fields import DEFAULT_KEY, Fields
+from .metrics import crosstab
+
+
+def samples_of(fields: Fields, sample_key: str | None) -> pd.Categorical:
+    """The samples in `sample_key`, or else the batches that `annotate` was given, or else one sample."""
+    batch_key = fields.record["params"].get("batch_key")
+    if sample_key is None and batch_key not in fields.query.obs:
+        return pd.Categorical.from_codes(np.zeros(fields.query.n_obs, int), ["all cells"])
+    return read_groups(fields.query, sample_key or batch_key, "query")
+
+
+def composition(
+    query: AnnData, sample_key: str | None = None, *, counts: bool = False, key: str = DEFAULT_KEY
+) -> pd.DataFrame:
+    """The share of each type in each sample, and the share that is Unknown. Corrections count.
+
+    Parameters
+    ----------
+    query
+        An annotated query.
+    sample_key
+        The `obs` column of samples. By default the `batch_key` that `annotate` was given, or else the whole query.
+    counts
+        Give numbers of cells instead of shares.
+    key
+        The `key_added` that `annotate` was given.
+
+    Returns
+    -------
+    A row for each sample and a column for each type, with "Unknown" last. The shares in a row add up to 1.
+    """
+    fields = Fields(query, key)
+    samples, labels = samples_of(fields, sample_key), fields.labels.set_categories(fields.categories)
+    cells = crosstab(samples.codes, labels.codes, (len(samples.categories), len(labels.categories)))
+    table = pd.DataFrame(cells, samples.categories, labels.categories)[cells.any(1)]
+    return (table if counts else table.div(table.sum(axis=1), axis=0)).rename_axis(index="sample", columns="label")

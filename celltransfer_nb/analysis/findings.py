@@ -1,0 +1,89 @@
+"""Whether a paper's finding about genes shows in your run. The tutorials let these answer, not their prose."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..transfer.fields import DEFAULT_KEY, Fields
+from .differential import TooFewCells, differential
+from .metrics import groups_of
+
+
+@dataclass(frozen=True, repr=False)
+class Finding:
+    """A claim, whether it showed, and the evidence. It prints as plain sentences."""
+
+    claim: str
+    shown: bool
+    evidence: str
+    table: pd.DataFrame | None = None  # of `differential`, where the groups could be tested
+    groups: tuple[np.ndarray, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"{'Shows' if self.shown else 'Does not show'} in this run: {self.claim}\n{self.evidence}"
+
+
+def mistaken_cells(
+    query: AnnData,
+    truth_key: str,
+    *,
+    actual: str,
+    called: str,
+    higher: Sequence[str] = (),
+    lower: Sequence[str] = (),
+    rejected: bool | None = False,
+    key: str = DEFAULT_KEY,
+) -> Finding:
+    """Test whether the cells of one type that were taken for another differ from the rest in the expected genes.
+
+    Parameters
+    ----------
+    query, truth_key
+        An annotated query, and the `obs` column with its published labels.
+    actual, called
+        The published label, and the best guess. These cells are compared with those that were rightly labelled.
+    higher, lower
+        The genes that should be significantly higher, or lower, in the mistaken cells. All must be, for it to show.
+    rejected
+        Take the mistaken cells that are labelled (False), those that are Unknown (True), or both (None).
+    key
+        The `key_added` that `annotate` was given.
+    """
+    fields = Fields(query, key)
+    guess, unknown = np.array(fields.types)[fields.best], fields.rejections() >= 0
+    of_type = groups_of(query, truth_key) == actual
+    mistaken = np.flatnonzero(of_type & (guess == called) & (rejected is None or unknown == rejected))
+    right = np.flatnonzero(of_type & (guess == actual) & ~unknown)
+    wanted = dict.fromkeys(higher, 1) | dict.fromkeys(lower, -1)
+    changes = " and ".join(f"{word} {', '.join(genes)}" for word, genes in [("more", higher), ("less", lower)] if genes)
+    claim = f"{'rejected ' * bool(rejected)}{actual} cells that were taken for {called} have {changes}."
+    lines = [
+        f"Of {of_type.sum():,} {actual} cells, {len(mistaken):,} were so mistaken and {len(right):,} labelled rightly."
+    ]
+    lines += [f"{gene} is not among this query's genes." for gene in wanted if gene not in query.var_names]
+    try:
+        table = differential(query, mistaken, right, key=key)
+    except TooFewCells as error:
+        return Finding(claim, False, "\n".join([*lines, str(error)]))
+    rows = table[table["gene"].isin(list(wanted))]
+    for row in rows.itertuples():
+        direction = "higher" if row.score > 0 else "lower"
+        verdict = f"significantly {direction}" if row.significant else f"{direction}, but not significantly"
+        lines.append(f"{row.gene} is {verdict} (q = {row.q_value:.2g}, rank {row.Index + 1:,}).")
+    lines += [
+        f"Too few of these cells express {gene} to test it."
+        for gene in query.var_names.intersection(list(wanted)).difference(rows["gene"])
+    ]
+    shown = (rows["significant"] & (rows["score"] * rows["gene"].map(wanted) > 0)).sum() == len(wanted)
+    return Finding(claim, bool(shown), "\n".join([*lines, table.attrs["note"]]), table, (mistaken, right))
+
+
+def among_markers(table: pd.DataFrame, cell_type: str, genes: Sequence[str]) -> Finding:
+    """Whether all of `genes` are among the markers of `cell_type` in a table from `markers`."""
+    ranks = table[table["type"] == cell_type].set_index("gene")["rank"]
+    lines = [f"{gene} has rank {ranks[gene]}." if gene in ranks else f"{gene} is not among them." for gene in genes]
+    claim = f"{', '.join(genes)} are among the {len(ranks)} most important genes of {cell_type} cells."
+    return Finding(claim, all(gene in ranks for gene in genes), " ".join(lines))

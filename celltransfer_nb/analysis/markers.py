@@ -1,0 +1,102 @@
+"""The genes that a type's label, or a selection's, rests on."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..errors import InputError
+from ..transfer.fields import DEFAULT_KEY, Fields
+from .differential import differential
+from .profiles import at_most, positions
+
+if TYPE_CHECKING:
+    from ..transfer.model import Model
+
+SELECTION = "selection"
+CELLS_PER_TYPE = 32
+SELECTED_CELLS = 128
+PATH_STEPS = 12
+
+
+def markers(
+    query: AnnData, model: "Model | None" = None, *, selection: Any = None, n_genes: int = 5, key: str = DEFAULT_KEY
+) -> pd.DataFrame:
+    """The genes that speak most for each type, or for the labels of a selection.
+
+    With a model, these are captum's integrated gradients from the reference's mean cell to a sample of the query's
+    cells, for any method. A gene counts only where the cells have more of it than that mean cell.
+
+    Parameters
+    ----------
+    query
+        An annotated query.
+    model
+        The model that annotated it, from `train` or `return_model=True`. Without one, each type gets the ten or
+        fewer genes that were stored with the labels, and a selection gets the genes that `differential` finds higher
+        than in the other cells.
+    selection
+        Cells, as a mask, positions or barcodes, to explain in place of the types.
+    n_genes
+        How many genes to give for each.
+    key
+        The `key_added` that `annotate` was given.
+
+    Returns
+    -------
+    A row for each `type` (or "selection") and `gene`, with its `rank` from 1 and its `score`: the mean attribution,
+    or `differential`'s score, or missing for a stored gene. A model's genes are spelled as in the reference.
+    """
+    fields = Fields(query, key)
+    if n_genes < 1:
+        raise InputError(f"n_genes is {n_genes}, but must be at least 1.")
+    if model is not None:
+        scores = _attributions(fields, model, selection)
+    elif selection is not None:
+        test = differential(query, selection, n_splits=0, max_cells=1000, key=key)
+        scores = {SELECTION: test[test["score"] > 0].set_index("gene")["score"].sort_values(ascending=False)}
+    else:
+        scores = {
+            name: pd.Series(np.nan, genes) for name, genes in zip(fields.types, fields.record["genes"], strict=True)
+        }
+    rows = [
+        (name, str(gene), rank, float(score))
+        for name, genes in scores.items()
+        for rank, (gene, score) in enumerate(genes.iloc[:n_genes].items(), 1)
+    ]
+    return pd.DataFrame(rows, columns=["type", "gene", "rank", "score"])
+
+
+def _attributions(fields: Fields, model: "Model", selection: Any) -> dict[str, pd.Series]:
+    import torch
+    from captum.attr import IntegratedGradients
+
+    if list(model.types) != fields.types:
+        raise InputError("This model has other types than the query's labels. Pass the model that annotated it.")
+    if selection is None:
+        best, labelled = fields.best, fields.rejections() < 0
+        members = {name: np.flatnonzero((best == code) & labelled) for code, name in enumerate(fields.types)}
+        groups = {name: at_most(rows, CELLS_PER_TYPE) for name, rows in members.items() if len(rows)}
+    else:
+        groups = {SELECTION: at_most(positions(fields.query, selection), SELECTED_CELLS)}
+    if not sum(map(len, groups.values())):
+        return {}
+
+    def contrast(x: torch.Tensor) -> torch.Tensor:  # a gene that lifts every type speaks for none
+        scores = model.scorer(x)
+        return scores - scores.mean(1, keepdim=True)
+
+    every = np.sort(np.concatenate(list(groups.values())))
+    baseline, targets = model.baseline, torch.as_tensor(fields.best[every], dtype=torch.long)
+    features, found = model.read_features(fields.query, every).to(baseline.device), {}
+    for name, rows in groups.items():
+        places = np.searchsorted(every, rows)
+        x, target = features[places], targets[places].to(baseline.device)
+        shares = IntegratedGradients(contrast).attribute(
+            x, baseline, target, n_steps=PATH_STEPS, internal_batch_size=512
+        )
+        scores = pd.Series((shares * (x > baseline)).mean(0).detach().cpu().numpy(), model.features)
+        raised = (x.mean(0) > baseline[0]).cpu().numpy()
+        found[name] = scores[raised & (scores > 0)].sort_values(ascending=False, kind="stable")
+    return found
