@@ -32,6 +32,14 @@ ONE_VOCABULARY = {
     "T_cell": "T",
     "B_cell": "B",
 }
+# Well-known marker genes that the table lacks, added from general knowledge.
+MISSING_PAIRS = {
+    "LYZ": ["Lyz1", "Lyz2"],
+    "HBB": ["Hbb-bs", "Hbb-bt", "Hbb-b1", "Hbb-b2"],
+    "HLA-DQA1": ["H2-Aa"],
+    "HLA-DRB1": ["H2-Eb1"],
+    "PPY": ["Ppy"],
+}
 GZIP = {"method": "gzip", "mtime": 0}
 
 
@@ -58,7 +66,8 @@ def pancreas(source: ad.AnnData) -> ad.AnnData:
 def orthologue_groups(pairs: pd.DataFrame) -> dict[str, pd.Series]:
     """Join each gene to its best partner. Joining all partners would fuse whole families, such as FCGR2A and FCGR2B."""
     pairs = pairs.set_axis(["mouse", "human", "kind", "order", "coverage", "confidence"], axis=1)
-    pairs = pairs.dropna(subset=list(SPECIES))
+    added = pd.Series(MISSING_PAIRS, name="mouse").explode().rename_axis("human").reset_index()
+    pairs = pd.concat([pairs.dropna(subset=list(SPECIES)), added.assign(confidence=1)], ignore_index=True)
     pairs = pairs.assign(**{species: fold(pairs[species].tolist()) for species in SPECIES})
     pairs = pairs.assign(alike=pairs["mouse"] == pairs["human"])
     ranking = ["alike", "confidence", "order", "coverage"]

@@ -1,0 +1,201 @@
+"""Reading the files that users bring, and writing results."""
+
+import os
+import re
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+import anndata as ad
+import h5py
+import pandas as pd
+
+from ..errors import InputError
+from .atomic import replacing
+from .expression import in_memory
+from .loom import read_loom
+from .metadata import read_cell_table
+from .stores import open_store, write_store
+from .tables import read_matrix_table
+from .tenx import matrices_in, read_10x_h5, read_10x_mtx
+from .text import OPENERS
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
+MATRIX_SUFFIXES = (".h5ad", ".zarr", ".h5", ".hdf5", ".loom", ".mtx", *TABLE_SUFFIXES)
+OUTPUT_SUFFIXES = (".h5ad", ".zarr", ".csv", ".tsv")
+_FROM_R = (
+    "is an R file, which Python cannot open. In R, export the Seurat object with "
+    "DropletUtils::write10xCounts('cells', GetAssayData(obj, layer = 'counts')) and write.csv(obj[[]], 'labels.csv'), "
+    "or a SingleCellExperiment with zellkonverter::writeH5AD(sce, 'cells.h5ad')."
+)
+_ADVICE = {
+    **dict.fromkeys([".rds", ".rda", ".rdata", ".robj", ".qs", ".h5seurat"], _FROM_R),
+    **dict.fromkeys([".xlsx", ".xls", ".ods"], "is a workbook. Save its sheet as CSV."),
+    **dict.fromkeys([".zip", ".tar", ".tgz"], "is an archive. Unpack it first."),
+    ".h5mu": "holds several modalities. Write its RNA part as h5ad: mdata['rna'].write_h5ad('cells.h5ad').",
+}
+_FORMATS = "h5ad, zarr, 10x h5, a 10x mtx folder, loom, CSV or TSV"
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    labels: str | os.PathLike[str] | None = None,
+    backed: bool = False,
+    genes_in: Literal["rows", "columns"] | None = None,
+    annotations: Collection[str] = (),
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> ad.AnnData:
+    """Open h5ad, zarr, 10x h5, a 10x mtx folder, loom, CSV or TSV.
+
+    Parameters
+    ----------
+    path
+        The file or folder. Tables may be compressed (``.gz``, ``.bz2``, ``.xz``).
+    labels
+        A CSV or TSV table with a row per cell. Its columns are added to ``obs``, matched by cell name.
+    backed
+        Leave the matrices of an h5ad or zarr file on disk, to be read a block at a time.
+    genes_in
+        Whether a table's genes are its rows or its columns. By default their names tell.
+    annotations
+        Titles of a table's columns or rows that hold numbers but not expression. Text is found by itself, and so
+        are usual titles such as ``cluster``.
+    decimal
+        A table's decimal mark, where its values do not show it.
+    encoding
+        A table's encoding, if it is none of UTF-8, UTF-16 and Windows-1252.
+    """
+    path = _existing(path)
+    with _reading(path):
+        if suffix_of(path) in TABLE_SUFFIXES and path.is_file():
+            named = [annotations] if isinstance(annotations, str) else annotations
+            adata = read_matrix_table(path, genes_in=genes_in, decimal=decimal, encoding=encoding, annotations=named)
+        else:
+            adata = _read_binary(path, backed)
+    if labels is not None:
+        table = _existing(labels)
+        with _reading(table):
+            for title, values in read_cell_table(table, adata.obs_names, encoding).items():
+                adata.obs[title] = values.to_numpy()
+    return adata
+
+
+def write(adata: ad.AnnData, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    """Save everything as h5ad or zarr, or the table of cells (``obs``) as CSV or TSV, by the name's ending.
+
+    The file appears whole or not at all. One that exists is replaced only with ``overwrite=True``. In a table, text
+    that a spreadsheet would run as a formula gets an apostrophe in front.
+    """
+    suffix = check_output(path, OUTPUT_SUFFIXES, overwrite=overwrite).suffix.lower()
+    with replacing(path) as draft, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        if suffix == ".h5ad":
+            with h5py.File(draft, "w") as file:
+                write_store(file, adata)
+        elif suffix == ".zarr":
+            import zarr
+
+            write_store(zarr.open_group(draft, mode="w", zarr_format=ad.settings.zarr_write_format), adata)
+            zarr.consolidate_metadata(draft)
+        else:
+            table = spreadsheet_safe(in_memory(adata.obs).rename_axis(None))
+            # The byte-order mark tells Excel that accents are UTF-8.
+            table.to_csv(draft, sep="," if suffix == ".csv" else "\t", index_label="cell", encoding="utf-8-sig")
+
+
+def check_output(path: str | os.PathLike[str], suffixes: Collection[str] = (), *, overwrite: bool) -> Path:
+    """Refuse a place that cannot be written to, which is best known before a long job."""
+    path = Path(path).expanduser()
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise InputError(f"Cannot write {path.name}: the name must end in {' or '.join(suffixes)}.")
+    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist or is read-only.")
+    if path.is_dir() and not _is_zarr(path):
+        raise InputError(f"Cannot write {path}: it is a folder that holds something else. Choose another name.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Choose another name, or replace it with overwrite=True (--overwrite).")
+    return path
+
+
+def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
+    """A copy in which no title, name or value would run as a formula. Plain numbers such as -1 stay."""
+
+    def safe(value: object) -> object:
+        risky = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value) and not re.fullmatch(r"-[\d.]+", value)
+        return f"'{value}" if risky else value
+
+    table = table.rename(index=safe, columns=safe)
+    for at, (_, values) in enumerate(table.items()):
+        if not pd.api.types.is_numeric_dtype(values):
+            table.isetitem(at, values.map(safe, na_action="ignore"))
+    return table
+
+
+def suffix_of(path: Path) -> str:
+    """The ending that names the format, under any that names a compression."""
+    return (Path(path.stem) if path.suffix.lower() in OPENERS else path).suffix.lower()
+
+
+def is_readable(path: Path) -> bool:
+    """Whether `read` would try this file or folder, by its name alone."""
+    return _is_zarr(path) or bool(matrices_in(path)) if path.is_dir() else suffix_of(path) in MATRIX_SUFFIXES
+
+
+def _is_zarr(path: Path) -> bool:
+    return (path / ".zgroup").exists() or (path / "zarr.json").exists()
+
+
+def _existing(given: str | os.PathLike[str]) -> Path:
+    path = Path(given).expanduser()
+    if not path.exists():
+        raise InputError(f"There is no file or folder {str(given)!r}. Check the name and the current folder.")
+    if path.is_file() and (advice := _ADVICE.get(suffix_of(path))):
+        raise InputError(f"{path.name} {advice}")
+    return path
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """Readers warn of old layouts and repeated names, which are handled later, and fail in any number of ways."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    except (InputError, MemoryError, ImportError, PermissionError):
+        raise
+    except UnicodeError as error:
+        raise InputError(
+            f"{path.name} is not text in a known encoding. Save it as CSV UTF-8, or pass encoding=."
+        ) from error
+    except Exception as error:
+        cause = " ".join(str(error).split())[:150] or type(error).__name__
+        raise InputError(f"{path.name} is cut off or damaged ({cause}). Copy or export it again.") from error
+
+
+def _read_binary(path: Path, backed: bool) -> ad.AnnData:
+    if _is_zarr(path):
+        import zarr
+
+        root = zarr.open_group(path, mode="r")
+        if "obs" not in root or "var" not in root:
+            raise InputError(f"{path.name} is a zarr store, but not of an AnnData: it has no obs or no var.")
+        return open_store(root) if backed and "encoding-type" in root.attrs else ad.read_zarr(root)
+    if path.is_dir() or suffix_of(path) == ".mtx":
+        return read_10x_mtx(path)
+    if path.suffix.lower() in OPENERS:
+        raise InputError(f"{path.name} is compressed. Unpack it first.")
+    if not h5py.is_hdf5(path):
+        raise InputError(f"{path.name} is not in a format that can be read, whatever its name. Supply {_FORMATS}.")
+    # What an HDF5 file holds counts for more than its name: .h5 is used for all three kinds.
+    with h5py.File(path, "r") as file:
+        if "obs" in file and "var" in file:
+            return open_store(h5py.File(path, "r")) if backed and "encoding-type" in file.attrs else ad.read_h5ad(path)
+        if "row_attrs" in file:
+            return read_loom(file)
+        if len(file) and ("matrix/barcodes" in file or all(f"{genome}/barcodes" in file for genome in file)):
+            return read_10x_h5(path, file)
+    raise InputError(f"{path.name} is an HDF5 file, but holds no cells that can be read. Supply {_FORMATS}.")

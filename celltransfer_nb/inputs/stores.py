@@ -1,0 +1,71 @@
+"""h5ad and zarr with the large matrices left on disk, both when reading and when writing."""
+
+from collections.abc import Callable
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+from anndata import AnnData, settings
+from anndata.abc import CSCDataset, CSRDataset
+from anndata.experimental import write_dispatched
+from anndata.io import read_elem, sparse_dataset
+
+from .expression import in_memory
+from .storage import BLOCK_VALUES
+
+_MAPPINGS = ("obsm", "varm", "obsp", "varp", "uns")
+
+
+def open_store(root: Any) -> AnnData:
+    """Unlike anndata's backed mode, this leaves layers on disk too, and opens zarr."""
+
+    def matrix(element: Any) -> Any:
+        return element if hasattr(element, "shape") else sparse_dataset(element)
+
+    parts = {key: read_elem(root[key]) for key in ("obs", "var", *_MAPPINGS) if key in root}
+    if "X" in root:
+        parts["X"] = matrix(root["X"])
+    if "layers" in root:
+        parts["layers"] = {name: matrix(root["layers"][name]) for name in root["layers"]}
+    if "raw/X" in root:
+        raw = root["raw"]
+        parts["raw"] = {"X": matrix(raw["X"])} | {key: read_elem(raw[key]) for key in ("var", "varm") if key in raw}
+    return AnnData(**parts)
+
+
+def write_store(root: Any, adata: AnnData) -> None:
+    """Write `adata` to an empty h5py or zarr group, changing nothing in it."""
+    with settings.override(allow_write_nullable_strings=True):
+        write_dispatched(root, "/", adata, callback=_write_element)
+
+
+def _write_element(write: Callable[..., None], store: Any, key: str, element: Any, **context: Any) -> None:
+    options = context["dataset_kwargs"]
+    source = element.group if isinstance(element, CSRDataset | CSCDataset) else element
+    if isinstance(source, h5py.Group | h5py.Dataset) and isinstance(store, h5py.Group):
+        store.copy(source, key)
+    elif isinstance(element, CSRDataset | CSCDataset):
+        by_row = isinstance(element, CSRDataset)
+        length = element.shape[not by_row]
+        step = 1 + 4 * BLOCK_VALUES * length // (source["data"].shape[0] + 1)
+        parts = (element[at : at + step] if by_row else element[:, at : at + step] for at in range(0, length, step))
+        options = {**options, "indptr_dtype": "int64"}
+        write_dispatched(store, key, next(parts), callback=_write_element, dataset_kwargs=options)
+        for part in parts:
+            sparse_dataset(store[key]).append(part)
+    elif context["iospec"].encoding_type == "dataframe":
+        write(store, key, _writable(in_memory(element)), dataset_kwargs=options)
+    else:
+        write(store, key, element, dataset_kwargs=options)
+
+
+def _writable(table: pd.DataFrame) -> pd.DataFrame:
+    """anndata opens tables that it then refuses to write, such as Seurat's with a column called _index."""
+    table = table.rename(columns=lambda title: "index_" if title == "_index" else str(title).replace("/", "_"))
+    if table.index.name in table.columns:
+        table = table.rename_axis(None)
+    for title, values in table.items():
+        if values.dtype == np.dtype(object) and pd.api.types.infer_dtype(values, skipna=False) != "string":
+            table[title] = pd.Categorical(values.map(str, na_action="ignore").astype(object))
+    return table

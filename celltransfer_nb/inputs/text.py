@@ -1,0 +1,68 @@
+"""The rows of a CSV or TSV file, as text, from the header down."""
+
+import bz2
+import csv
+import gzip
+import itertools
+import lzma
+import statistics
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from ..errors import InputError
+
+OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_HEAD_BYTES = 4_000_000
+_HEAD_LINES = 40
+_SEPARATORS = "\t;,| "
+
+Row = tuple[int, list[str]]  # a line number and its fields
+
+
+def read_rows(path: Path, encoding: str | None = None) -> tuple[Iterator[Row], str]:
+    """The header and the rows below it, and their separator. Titles, blank rows and repeated headers are skipped."""
+    from charset_normalizer import from_bytes
+
+    opener = OPENERS.get(path.suffix.lower(), open)
+    if encoding is None:
+        with opener(path, "rb") as file:
+            head = file.read(_HEAD_BYTES) + file.readline()
+            head += file.read(len(head) % 2 if b"\0" in head else 0)  # the other half of a UTF-16 line break
+        # The encodings that spreadsheets save in. Any text is accepted, however little it looks like prose.
+        found = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+        encoding = found.encoding if found else "utf_8"
+
+    def lines() -> Iterator[str]:
+        with opener(path, "rt", encoding=encoding, newline="") as file:
+            yield file.readline().removeprefix("\ufeff")
+            yield from file
+
+    first = list(itertools.islice(filter(str.strip, lines()), _HEAD_LINES))
+    separator = max(_SEPARATORS, key=lambda separator: _fit(first, separator))
+    return _body(csv.reader(lines(), delimiter=separator, skipinitialspace=True), path), separator
+
+
+def _fit(lines: list[str], separator: str) -> tuple[bool, bool]:
+    """Whether this separator splits most lines alike. A space is the last resort, since names hold spaces too."""
+    widths = [len(row) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)] or [1]
+    usual = statistics.mode(reversed(widths))
+    return usual > 1, 2 * widths.count(usual) > len(widths)
+
+
+def _body(reader: Any, path: Path) -> Iterator[Row]:
+    rows = ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
+    head = list(itertools.islice(rows, _HEAD_LINES))
+    if len(head) < 2:
+        raise InputError(f"{path.name} holds no table: it needs a header and at least one row.")
+    filled = [sum(1 for field in row if field.strip()) for _, row in head]
+    usual = statistics.median_high(filled)
+    # The header may have nothing above the row names. A title has one or two fields, or is a comment.
+    needed = max(usual / 2, min(usual, 2))
+    start = next(
+        position
+        for position, (count, (_, row)) in enumerate(zip(filled, head, strict=True))
+        if count >= usual or (count >= needed and not row[0].startswith("#")) or (usual == 2 and not row[0].strip())
+    )
+    yield head[start]
+    yield from (entry for entry in itertools.chain(head[start + 1 :], rows) if entry[1] != head[start][1])
