@@ -22,6 +22,7 @@ from .tables import read_matrix_table
 from .tenx import matrices_in, read_10x_h5, read_10x_mtx
 from .text import OPENERS
 
+LARGE_FILE = 100_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
 MATRIX_SUFFIXES = (".h5ad", ".zarr", ".h5", ".hdf5", ".loom", ".mtx", *TABLE_SUFFIXES)
 OUTPUT_SUFFIXES = (".h5ad", ".zarr", ".csv", ".tsv")
@@ -143,6 +144,23 @@ def suffix_of(path: Path) -> str:
 def is_readable(path: Path) -> bool:
     """Whether `read` would try this file or folder, by its name alone."""
     return _is_zarr(path) or bool(matrices_in(path)) if path.is_dir() else suffix_of(path) in MATRIX_SUFFIXES
+
+
+def holds_cells(path: Path) -> bool:
+    """Whether to open this as cells and not as a saved model, which may have any name."""
+    path = path.expanduser()
+    if not path.is_file() or h5py.is_hdf5(path):
+        return True
+    with path.open("rb") as file:
+        is_model = file.read(9)[4:] == b"\0\0\0\0{"  # safetensors: the header's length in eight bytes, then JSON
+    return not is_model and suffix_of(path) in (*MATRIX_SUFFIXES, *_ADVICE)
+
+
+def is_large(path: Path) -> bool:
+    """Whether its matrices are better left on disk. Compressed, they can take five times the file's size."""
+    path = path.expanduser()
+    files = path.rglob("*") if _is_zarr(path) else [path]
+    return sum(file.stat().st_size for file in files if file.is_file()) > LARGE_FILE
 
 
 def _is_zarr(path: Path) -> bool:

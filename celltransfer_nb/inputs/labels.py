@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,6 +65,11 @@ def read_labels(reference: AnnData, label_key: str | None) -> Labels:
     if thin := [f"{name} ({size})" for name, size in zip(types, sizes, strict=True) if size < THIN_TYPE]:
         message = f"Thin types, with under {THIN_TYPE} cells, may be missed: {', '.join(thin)}."
         notes.append(Note("reference", "thin types", message))
+    loose = pd.Index([unicodedata.normalize("NFKC", name).casefold().strip(" .") for name in types])
+    if loose.has_duplicates:
+        alike = some(np.array(types)[loose.duplicated(keep=False)])
+        message = f"{alike} are spelled nearly alike, and were kept apart. If they are one type, give them one name."
+        notes.append(Note("reference", "labels", message, "warning"))
     return Labels(types, codes, _colors(reference, label_key, column, types), notes)
 
 
@@ -113,9 +119,11 @@ def _name(value: Any) -> str:
 def _as_text(column: pd.Series) -> pd.Categorical:
     values = pd.Categorical(column)
     names = [_name(value) for value in values.categories]
-    # "beta " beside "beta" is a slip of the hand, not a second type.
-    known = set(names)
-    codes, categories = pd.factorize(np.array([n.strip() if n.strip() in known else n for n in names], object))
+    # Names that look the same on screen, such as "beta " and "beta", are one, in the commoner spelling.
+    looks = [" ".join(unicodedata.normalize("NFC", name).split()) for name in names]
+    sizes = np.bincount(values.codes + 1, minlength=len(names) + 1)[1:]
+    spelling = {looks[position]: names[position] for position in np.argsort(sizes, kind="stable")}
+    codes, categories = pd.factorize(np.array([spelling[look] for look in looks], object))
     return pd.Categorical.from_codes(np.r_[codes, -1][values.codes], categories)
 
 

@@ -45,7 +45,9 @@ def prepare_reference(reference: Expression, genes: Iterable[str] | None = None)
             )
         space = space.keep(listed)
     if len(space) < MIN_PANEL:
-        raise InputError(f"The reference has only {len(space)} genes ({some(space.names)}); {MIN_PANEL} are needed.")
+        raise InputError(
+            f"The {reference.side} has only {len(space)} genes ({some(space.names)}); {MIN_PANEL} are needed."
+        )
     return Cells(reference, space, space.members.columns, space.slots), _side_notes(reference)
 
 
@@ -104,7 +106,7 @@ def _side_notes(expression: Expression) -> list[Note]:
 def _describe(links: Links, query: Expression, space: GeneSpace, other: str) -> list[Note]:
     """How the genes were matched. Raises InputError if too few were."""
     shared = links.reached(len(space))
-    n_shared, sizes = int(shared.sum()), (len(space), len(query.genes))
+    n_shared, sizes = int(shared.sum()), (len(space.members), len(query.genes))
     summary = f"{n_shared:,} of the {other}'s {sizes[0]:,} genes are among the query's {sizes[1]:,}"
     unmatched = query.genes.names[~np.isin(query.genes.columns, links.columns)]
     names = [

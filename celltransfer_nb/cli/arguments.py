@@ -1,0 +1,137 @@
+"""The commands' arguments and help."""
+
+import argparse
+from pathlib import Path
+from typing import Any, NoReturn
+
+REFUSED, USAGE, SYSTEM_FAULT, INTERRUPTED = 1, 2, 3, 130
+METHODS = ("consensus", "jind", "tripletcell", "linear")
+_OVERVIEW = f"""\
+examples:
+  celltransfer demo
+  celltransfer check query.h5ad reference.h5ad --label-key cell_type
+  celltransfer annotate query.h5ad reference.h5ad --label-key cell_type -o labels.csv
+  celltransfer train reference.h5ad --label-key cell_type -o pancreas.model
+  celltransfer annotate filtered_feature_bc_matrix pancreas.model -o labelled.h5ad
+  celltransfer report labelled.h5ad -o report.html
+
+Cells may be in h5ad, zarr, 10x h5, a 10x mtx folder, loom, CSV or TSV.
+Exit codes: 0 done, {REFUSED} input refused, {USAGE} wrong arguments, {SYSTEM_FAULT} disk or memory, \
+{INTERRUPTED} interrupted."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(USAGE, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"celltransfer-nb {version('celltransfer-nb')}")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="celltransfer",
+        description="Label single-cell RNA-seq cells from a labelled reference.",
+        epilog=_OVERVIEW,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+
+    demo = command("demo", "label the bundled mouse pancreas from the human one, offline, and score the labels")
+    _add_output(demo, "also save the labelled cells: .h5ad, .zarr, .csv or .tsv", action="append", default=[])
+    demo.add_argument("--report", type=Path, metavar="HTML", help="also write a report")
+    _add_training(demo)
+
+    annotate = command("annotate", "label a query's cells from a reference or a saved model")
+    _add_pair(annotate)
+    saved = "where to save: .h5ad or .zarr for everything, .csv or .tsv for a row per cell; may be repeated"
+    _add_output(annotate, f"{saved} (default: QUERY_labelled.h5ad in this folder)", action="append", default=[])
+    annotate.add_argument("--report", type=Path, metavar="HTML", help="also write a report")
+    annotate.add_argument("--save-model", type=Path, metavar="FILE", help="also save the model")
+    _add_training(annotate).add_argument("--batch-key", metavar="COLUMN", help="the column of donors or batches")
+    labels = annotate.add_argument_group("labelling")
+    labels.add_argument("--no-adapt", dest="adapt", action="store_false", help="do not adapt to the query's batch")
+    fraction = "the share of held-out reference cells that would be Unknown; higher is stricter"
+    labels.add_argument("--outlier-fraction", type=float, metavar="SHARE", help=fraction)
+    labels.add_argument("--groupby", metavar="COLUMN", help="also give one label to each of the query's clusters")
+    labels.add_argument("--key-added", metavar="KEY", help="what the new columns start with (default: celltransfer)")
+
+    train = command("train", "train on a reference and save the model, to label many queries")
+    train.add_argument("reference", type=Path, help="the labelled cells")
+    _add_output(train, "the model file to write", required=True)
+    _add_reference(train, "--")
+    train.add_argument("--genes-from", type=Path, metavar="QUERY", help="train only on the genes that this file has")
+    _add_training(train).add_argument("--batch-key", metavar="COLUMN", help="the column of donors or batches")
+    _add_tables(train)
+
+    _add_pair(command("check", "show what annotate would do with these inputs, without training"))
+
+    report = command("report", "write one self-contained HTML page about labelled cells")
+    report.add_argument("query", type=Path, help="an .h5ad or .zarr that annotate wrote")
+    _add_output(report, "the page to write (default: QUERY.html in this folder)")
+    report.add_argument("--truth-key", metavar="COLUMN", help="a column of known labels to score against")
+    report.add_argument("--sample-key", metavar="COLUMN", help="a column of samples, to show each one's mix of types")
+    report.add_argument("--title", help="the page's heading")
+    report.add_argument("--key", help="the --key-added that annotate was given")
+
+    tutorials = command("tutorials", "copy the tutorial notebooks to a folder, and download their data ahead of time")
+    tutorials.add_argument("folder", type=Path, metavar="DIR", help="made if need be; notebooks already there are kept")
+    tutorials.add_argument("--no-fetch", dest="fetch", action="store_false", help="copy the notebooks only")
+    return parser
+
+
+def _add_output(parser: argparse.ArgumentParser, text: str, **options: Any) -> None:
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=text, **options)
+    parser.add_argument("--overwrite", action="store_true", help="replace files that exist, even an input")
+
+
+def _add_pair(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("query", type=Path, help="the cells to label")
+    parser.add_argument("reference", type=Path, help="labelled cells, or a model from `celltransfer train`")
+    _add_reference(parser, "--reference-")
+    query = parser.add_argument_group("query")
+    query.add_argument("--query-labels", type=Path, metavar="TABLE", help="a CSV or TSV of donors, clusters and such")
+    _add_matrix(query, "--")
+    _add_tables(parser)
+
+
+def _add_reference(parser: argparse.ArgumentParser, prefix: str) -> None:
+    group = parser.add_argument_group("reference")
+    group.add_argument(
+        "-l", "--label-key", metavar="COLUMN", help="the column of cell types; leave out to list likely ones"
+    )
+    group.add_argument("--labels", type=Path, metavar="TABLE", help="a CSV or TSV with that column, a row per cell")
+    _add_matrix(group, prefix)
+
+
+def _add_matrix(group: Any, prefix: str) -> None:
+    group.add_argument(f"{prefix}layer", metavar="NAME", help="X, raw or a layer (default: the best one)")
+    scales = "counts, linear, log, log1p, log2, log10 or scaled (default: recognised)"
+    group.add_argument(f"{prefix}scale", metavar="SCALE", help=scales)
+
+
+def _add_tables(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("CSV and TSV, where a file does not show it")
+    group.add_argument("--genes-in", choices=("rows", "columns"), help="the tables' orientation")
+    group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
+    group.add_argument("--encoding", help="if it is none of UTF-8, UTF-16 and Windows-1252")
+
+
+def _add_training(parser: argparse.ArgumentParser) -> Any:
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress and no input report")
+    group = parser.add_argument_group("training")
+    group.add_argument("-m", "--method", choices=METHODS, help=f"default: {METHODS[0]}")
+    published = "run jind or tripletcell exactly as its paper did"
+    group.add_argument("--as-published", action="store_true", default=None, help=published)
+    group.add_argument("--seed", type=int, help="default: 0")
+    group.add_argument("--device", help="cpu, cuda or auto (the default)")
+    return group

@@ -1,0 +1,154 @@
+"""What each command does. Results go to standard output; progress and the input report go to standard error."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+import pandas as pd
+from anndata import AnnData
+
+import celltransfer_nb as ct
+
+from ..errors import InputError
+from ..inputs.files import OUTPUT_SUFFIXES, check_output, holds_cells, is_large, read, write
+from ..transfer.fields import DEFAULT_KEY, Fields
+
+if TYPE_CHECKING:
+    from ..transfer.model import Model
+
+_TRAINING = ("method", "as_published", "seed", "device", "batch_key")
+_MATRICES = ("label_key", "layer", "scale", "reference_layer", "reference_scale")
+
+
+def demo(arguments: Namespace) -> None:
+    _check_outputs(arguments, arguments.output, arguments.report)
+    reference, query = ct.datasets.demo()
+    _tell(
+        arguments, f"Labelling {query.n_obs:,} mouse pancreas cells from {reference.n_obs:,} human ones (Baron 2016)."
+    )
+    ct.annotate(query, reference, label_key="cell_type", progress=not arguments.quiet, **_given(arguments, *_TRAINING))
+    _tell_report(arguments, Fields(query))
+    figures = ct.evaluate(query, "cell_type")
+    _print(figures.dropna(axis=1, how="all").to_string(float_format="{:.3f}".format, na_rep=""))
+    _print("\nraw: accuracy of the best guesses; rejected: share called Unknown; effective: accuracy of the rest")
+    _save(arguments, query, truth_key="cell_type")
+
+
+def annotate(arguments: Namespace) -> None:
+    arguments.output = arguments.output or [Path(f"{_stem(arguments.query)}_labelled.h5ad")]
+    _check_outputs(arguments, arguments.output, arguments.report, arguments.save_model)
+    query, reference = _read_pair(arguments)
+    options = _given(arguments, *_TRAINING, *_MATRICES, "adapt", "outlier_fraction", "groupby", "key_added")
+    model = ct.annotate(query, reference, progress=not arguments.quiet, return_model=True, **options)
+    fields = Fields(query, arguments.key_added or DEFAULT_KEY)
+    _tell_report(arguments, fields)
+    _save(arguments, query, key=fields.key)
+    if arguments.save_model:
+        _save_model(arguments, model, arguments.save_model)
+    counts = fields.labels.value_counts().loc[lambda counts: counts > 0]
+    table = pd.DataFrame({"cells": counts, "share": counts / query.n_obs})
+    _print(table.to_string(formatters={"cells": "{:,}".format, "share": "{:.1%}".format}))
+
+
+def train(arguments: Namespace) -> None:
+    _check_outputs(arguments, [], arguments.output)
+    reference = _read(arguments, arguments.reference, arguments.labels)
+    genes = {"genes": _read(arguments, arguments.genes_from)} if arguments.genes_from else {}
+    options = _given(arguments, *_TRAINING, "layer", "scale") | genes
+    model = ct.train(reference, label_key=arguments.label_key, progress=not arguments.quiet, **options)
+    _save_model(arguments, model, arguments.output)
+    _print(f"{model.method}: {len(model.types)} types, {len(model.genes):,} genes")
+
+
+def check(arguments: Namespace) -> None:
+    _print(_lines(ct.check(*_read_pair(arguments), **_given(arguments, *_MATRICES))))
+
+
+def report(arguments: Namespace) -> None:
+    path = check_output(arguments.output or f"{_stem(arguments.query)}.html", overwrite=arguments.overwrite)
+    options = _given(arguments, "truth_key", "sample_key", "title", "key")
+    ct.report(_read(arguments, arguments.query), path, **options)
+    _tell(arguments, f"Wrote {path}")
+
+
+def tutorials(arguments: Namespace) -> None:
+    notebooks = ct.datasets.copy_tutorials(arguments.folder, fetch=arguments.fetch)
+    _print(f"{len(notebooks)} notebooks are in {arguments.folder}. Open them with: jupyter lab {arguments.folder}")
+
+
+def _given(arguments: Namespace, *names: str) -> dict[str, Any]:
+    """The options that the user gave, so that each default is stated once, in the function."""
+    return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+
+
+def _stem(path: Path) -> str:
+    return Path(path.resolve().name.removesuffix(".gz")).stem
+
+
+def _check_outputs(arguments: Namespace, cells: list[Path], *others: Path | None) -> None:
+    paths = [check_output(path, OUTPUT_SUFFIXES, overwrite=arguments.overwrite) for path in cells]
+    paths += [check_output(path, overwrite=arguments.overwrite) for path in others if path]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("Two outputs have the same name. Give each its own.")
+
+
+def _read(arguments: Namespace, path: Path, labels: Path | None = None) -> AnnData:
+    _tell(arguments, f"Reading {path}")
+    # Windows cannot replace a file that is open.
+    replaced = sys.platform == "win32" and getattr(arguments, "overwrite", False)
+    return read(
+        path,
+        labels=labels,
+        backed=is_large(path) and not replaced,
+        annotations=list(_given(arguments, "label_key", "batch_key", "groupby").values()),
+        **_given(arguments, "genes_in", "decimal", "encoding"),
+    )
+
+
+def _read_pair(arguments: Namespace) -> tuple[AnnData, "AnnData | Model"]:
+    query = _read(arguments, arguments.query, arguments.query_labels)
+    if holds_cells(arguments.reference):
+        return query, _read(arguments, arguments.reference, arguments.labels)
+    return query, ct.load(arguments.reference)
+
+
+def _save(arguments: Namespace, query: AnnData, **report_options: Any) -> None:
+    # A query on disk is read while the others are written, so it is replaced last.
+    source = getattr(arguments, "query", Path()).resolve()
+    replaces_query = [path for path in arguments.output if path.resolve() == source]
+    for path in [path for path in arguments.output if path not in replaces_query] + [arguments.report, *replaces_query]:
+        if path is None:
+            continue
+        if path is arguments.report:
+            ct.report(query, path, **report_options)
+        else:
+            write(query, path, overwrite=arguments.overwrite)
+        _tell(arguments, f"Wrote {path}")
+
+
+def _save_model(arguments: Namespace, model: Any, path: Path) -> None:
+    model.save(path)
+    _tell(arguments, f"Wrote {path}")
+
+
+def _lines(notes: pd.DataFrame) -> str:
+    marks = {"warning": "WARNING: "}
+    rows = notes[["side", "topic", "message", "level"]].to_numpy()
+    return "\n".join(f"{side:<10}{topic:<12} {marks.get(level, '')}{message}" for side, topic, message, level in rows)
+
+
+def _tell_report(arguments: Namespace, fields: Fields) -> None:
+    _tell(arguments, _lines(fields.record["report"].query("level != 'warning'")))  # warnings were shown as they came
+
+
+def _tell(arguments: Namespace, text: str) -> None:
+    if not getattr(arguments, "quiet", False):
+        _print(text, sys.stderr)
+
+
+def _print(text: str, stream: TextIO | None = None) -> None:
+    """Labels may hold terminal codes, or letters that a Windows console lacks."""
+    stream = stream or sys.stdout
+    text, encoding = "".join(c if c.isprintable() or c == "\n" else " " for c in text), stream.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)

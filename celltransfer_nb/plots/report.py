@@ -1,0 +1,127 @@
+"""One HTML page about an annotated query, which needs nothing else to open."""
+
+import base64
+import os
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..analysis.corrections import log_table
+from ..analysis.discovery import discover
+from ..analysis.markers import markers
+from ..analysis.metrics import evaluate
+from ..errors import InputError
+from ..inputs.atomic import replacing
+from ..inputs.files import check_output
+from ..transfer.fields import CORRECTED, DEFAULT_KEY, UNKNOWN, Fields
+from . import comparison, genes, maps, views
+from .style import svg
+
+TEMPLATE = Path(__file__).with_name("report.html")
+
+
+def report(
+    query: AnnData,
+    path: str | os.PathLike[str] = "report.html",
+    *,
+    truth_key: str | None = None,
+    label_map: Mapping | None = None,
+    sample_key: str | None = None,
+    title: str = "Cell labels",
+    key: str = DEFAULT_KEY,
+) -> Path:
+    """Write a page for a colleague: labels, charts, markers, corrections, the input report and the parameters.
+
+    The page is one file with no scripts, and opens with no internet. It holds no expression matrix and no cell names.
+
+    Parameters
+    ----------
+    query
+        An annotated query.
+    path
+        The file to write, ending in ``.html``. An earlier one is replaced.
+    truth_key
+        An ``obs`` column of known labels, to add the scores and a confusion matrix.
+    label_map
+        As for `evaluate`.
+    sample_key
+        An ``obs`` column of samples, to add each one's mix of types.
+    title
+        The heading.
+    key
+        The ``key_added`` that `annotate` was given.
+
+    Returns
+    -------
+    The file's path.
+    """
+    path = check_output(path, (".html", ".htm"), overwrite=True)
+    page = render(Fields(query, key), truth_key=truth_key, label_map=label_map, sample_key=sample_key, title=title)
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+    return path
+
+
+def render(
+    fields: Fields, *, truth_key: str | None, label_map: Mapping | None, sample_key: str | None, title: str
+) -> str:
+    query, key, record = fields.query, fields.key, fields.record
+    scores = None if truth_key is None else evaluate(query, truth_key, label_map=label_map, key=key)
+    charts = {
+        "map": maps.embedding(query, key=key),
+        "confidence": views.confidence(query, key=key),
+        "novelty": views.novelty(query, key=key),
+    }
+    if truth_key is not None:
+        charts["confusion"] = views.confusion(query, truth_key, label_map=label_map, key=key)
+    if sample_key is not None:
+        charts["composition"] = comparison.composition(query, sample_key, key=key)
+    if (fields.best != fields.unadapted).any():
+        charts["alignment"] = maps.alignment(query, key=key)
+    groups, no_expression = None, None
+    try:
+        charts["markers"] = genes.marker_heatmap(query, key=key)
+        groups = discover(query, sample_key=sample_key, key=key)
+    except InputError as error:  # the labels are worth a page even where the matrix was dropped to save space
+        no_expression = str(error)
+    reasons = fields.reasons.value_counts()
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"count": "{:,.0f}".format, "percent": _or_blank("{:.1%}"), "figure": _or_blank("{:.3f}")}
+    return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
+        title=title,
+        today=date.today(),
+        record=record,
+        n_cells=query.n_obs,
+        n_unknown=(fields.labels == UNKNOWN).sum(),
+        n_corrected=reasons[CORRECTED],
+        reasons=reasons.drop(CORRECTED).loc[lambda counts: counts > 0].items(),
+        labels=_label_table(fields).to_dict("records"),
+        notes=record["report"].to_dict("records"),
+        charts={name: base64.b64encode(svg(chart).encode()).decode() for name, chart in charts.items()},
+        scores=None if scores is None else scores.to_dict("index"),
+        truth_key=truth_key,
+        groups=[] if groups is None else groups.to_dict("records"),
+        no_expression=no_expression,
+        corrections=log_table(fields).to_dict("records"),
+    )
+
+
+def _or_blank(template: str) -> Any:
+    return lambda value: "" if pd.isna(value) else template.format(value)
+
+
+def _label_table(fields: Fields) -> pd.DataFrame:
+    """A row for each label that is possible, with what it rests on."""
+    labels, limits = fields.labels.set_categories(fields.categories), fields.thresholds
+    table = pd.Series(fields.confidence).groupby(labels, observed=False).agg(cells="size", confidence="median")
+    table.index = pd.Index(fields.categories)
+    important = markers(fields.query, key=fields.key).groupby("type")["gene"].agg(", ".join)
+    by_type = {"in_reference": fields.record["reference"]["n_cells"], "threshold": limits["confidence"]}
+    table = table.join(pd.DataFrame({name: np.asarray(values) for name, values in by_type.items()}, fields.types))
+    return table.assign(name=table.index, color=pd.Series(fields.colors), genes=important).fillna({"genes": ""})
