@@ -137,7 +137,8 @@ def _test_cells(
     splits = [int((q_values(test(rng.permutation(in_a))[1][table.index]) <= fdr).sum()) for _ in range(n_splits)]
     note = EXPLORATORY
     if splits:
-        note += f" In {n_splits} random splits of the same sizes, at most {max(splits):,} genes differed."
+        most = f"at most {max(splits):,} genes" if max(splits) else "no gene"
+        note += f" In {n_splits} random splits of the same sizes, {most} differed."
     if min(map(len, groups)) < FEW_CELLS:
         note += (
             f" With fewer than {FEW_CELLS} cells in a group, the test is too small to find any but large differences."

@@ -1,4 +1,4 @@
-"""Whether a paper's finding about genes shows in your run. The tutorials let these answer, not their prose."""
+"""Whether a paper's finding shows in your run. The tutorials let these answer, not their prose."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +10,10 @@ from anndata import AnnData
 from ..transfer.fields import DEFAULT_KEY, Fields
 from .differential import TooFewCells, differential
 from .metrics import groups_of
+from .profiles import at_most
+
+NEIGHBOURS = 10
+MAPPED_CELLS = 3000
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,3 +91,22 @@ def among_markers(table: pd.DataFrame, cell_type: str, genes: Sequence[str]) -> 
     lines = [f"{gene} has rank {ranks[gene]}." if gene in ranks else f"{gene} is not among them." for gene in genes]
     claim = f"{', '.join(genes)} are among the {len(ranks)} most important genes of {cell_type} cells."
     return Finding(claim, all(gene in ranks for gene in genes), " ".join(lines))
+
+
+def embedding_against_pca(query: AnnData, truth_key: str, batch_key: str, *, key: str = DEFAULT_KEY) -> Finding:
+    """Whether more of a cell's neighbours are of its own type and from another batch in the embedding than in PCA."""
+    from scipy.spatial.distance import cdist
+
+    fields, rows = Fields(query, key), at_most(np.arange(query.n_obs), MAPPED_CELLS)
+    types, batches = (groups_of(query, column).codes[rows] for column in (truth_key, batch_key))
+    lines, mixed = [], []
+    for name, points in {"PCA": fields.components[rows], "the embedding": fields.embedding[rows]}.items():
+        near = cdist(points, points).argsort(1)[:, 1 : NEIGHBOURS + 1]
+        alike = types[near] == types[:, None]
+        mixed.append(np.mean(alike & (batches[near] != batches[:, None])))
+        lines.append(
+            f"In {name}, {alike.mean():.0%} of a cell's {NEIGHBOURS} nearest neighbours are of its type, "
+            f"and {mixed[-1]:.0%} are of its type and from another batch."
+        )
+    claim = "the embedding brings a type's cells from different batches together better than PCA does."
+    return Finding(claim, bool(mixed[1] > mixed[0]), "\n".join(lines))

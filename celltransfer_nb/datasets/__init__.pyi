@@ -6,3 +6,4 @@ from .studies import kang as kang
 from .studies import pancreas as pancreas
 from .studies import pbmc as pbmc
 from .workshop import copy_tutorials as copy_tutorials
+from .workshop import example_10x as example_10x

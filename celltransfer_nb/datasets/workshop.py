@@ -1,5 +1,6 @@
 """Getting a workshop ready for a room with no internet."""
 
+import gzip
 import shutil
 from pathlib import Path
 
@@ -41,6 +42,27 @@ def copy_tutorials(folder: str | Path, *, fetch: bool = True) -> list[Path]:
         if fetch and source.size == "workshop":
             _copy(registry.fetch(name), folder / registry.LOCAL_FOLDER)
     return [folder / notebook.name for notebook in notebooks()]
+
+
+def example_10x(folder: str | Path = "my_sample") -> Path:
+    """Write the stimulated sample of `kang`, without labels, as a Cell Ranger folder to practise on.
+
+    A folder that exists is left as it is. Downloads 2 MB on first use.
+    """
+    from scipy.io import mmwrite
+
+    from .studies import kang
+
+    if not (folder := Path(folder).expanduser()).exists():
+        cells = kang()["stimulated"]
+        lists = {"barcodes": cells.obs_names, "features": [f"{g}\t{g}\tGene Expression" for g in cells.var_names]}
+        with replacing(folder) as temporary:
+            temporary.mkdir(exist_ok=True)
+            with gzip.open(temporary / "matrix.mtx.gz", "wb", compresslevel=1) as file:
+                mmwrite(file, cells.X.T.astype(int))
+            for name, lines in lists.items():
+                (temporary / f"{name}.tsv.gz").write_bytes(gzip.compress("".join(f"{x}\n" for x in lines).encode()))
+    return folder
 
 
 def _copy(path: Path, folder: Path) -> None:

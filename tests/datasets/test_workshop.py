@@ -18,3 +18,11 @@ def test_copying_again_keeps_an_attendees_work(mirror, tmp_path):
     assert first.read_text() == "my notes"
     assert len(list(tmp_path.glob("*.ipynb"))) == 7
     assert not mirror.requests
+
+
+def test_the_10x_example_reads_back_and_never_replaces_a_folder(real_files, tmp_path):
+    cells = ct.read(ct.datasets.example_10x(tmp_path / "sample"))
+    assert cells.shape == (1490, 14053)
+    assert "cell_type" not in cells.obs
+    (tmp_path / "mine").mkdir()
+    assert not list(ct.datasets.example_10x(tmp_path / "mine").iterdir())
