@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..methods.thresholds import thresholds_at
-from ..transfer.fields import DEFAULT_KEY, EMPTY, NOVEL, REASONS, UNKNOWN, Fields
+from ..transfer.fields import DEFAULT_KEY, EMPTY, NOVEL, REASONS, Fields
 
 OVERALL = "overall"
 CURVE_FRACTIONS = np.r_[np.arange(0, 0.1, 0.005), np.arange(0.1, 0.501, 0.025)].round(3)
@@ -136,15 +136,6 @@ def evaluate(
     return pd.concat([first, types[types["n_cells"] > 0]])[columns].rename_axis("type")
 
 
-def confusion(fields: Fields, groups: pd.Categorical) -> pd.DataFrame:
-    """Cells in each group (rows) with each label as it stands now (columns, Unknown last)."""
-    labels = fields.labels.set_categories(fields.categories)
-    counts = crosstab(groups.codes, labels.codes, (len(groups.categories), len(labels.categories)))
-    table = pd.DataFrame(counts, index=groups.categories, columns=labels.categories)
-    table = table.loc[counts.any(1), counts.any(0) | (table.columns == UNKNOWN)]
-    return table.rename_axis(index="group", columns="label")
-
-
 def rejection_curve(fields: Fields, truth: Truth | None = None) -> pd.DataFrame:
     """The share of query cells rejected at each outlier fraction and, with a truth, the accuracy of the rest."""
     n_types, n_steps = len(fields.types), len(CURVE_FRACTIONS)
@@ -163,3 +154,16 @@ def rejection_curve(fields: Fields, truth: Truth | None = None) -> pd.DataFrame:
     if truth is not None:
         curve["effective"] = pd.Series(kept(truth.actual == truth.guessed)) / kept(scored)
     return curve
+
+
+def usual_fraction(fields: Fields) -> float:
+    """The outlier fraction that most types have."""
+    fractions, counts = np.unique(fields.thresholds["outlier_fraction"], return_counts=True)
+    return float(fractions[counts.argmax()])
+
+
+def rejection_now(fields: Fields, truth: Truth | None = None) -> dict[str, float]:
+    """The point of `rejection_curve` at which the thresholds stand and, with a truth, all the figures of `score`."""
+    rejected = fields.rejections() >= 0
+    figures = {"rejected": float(rejected.mean())} if truth is None else overall(truth.tally(rejected))
+    return {"outlier_fraction": usual_fraction(fields), **figures}

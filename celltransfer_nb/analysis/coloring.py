@@ -1,0 +1,91 @@
+"""What cells can be coloured by, and in which colours."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..errors import InputError
+from ..palette import type_colors
+from ..transfer.fields import Fields
+from .metrics import groups_of
+from .profiles import Cells, all_genes
+
+MAX_GROUPS = 250
+Values = pd.Categorical | np.ndarray
+
+BUILT_IN = {
+    "label": lambda fields: fields.labels.set_categories(fields.categories),
+    "confidence": lambda fields: fields.confidence,
+    "novelty": lambda fields: fields.novelty,
+    "best guess": lambda fields: pd.Categorical.from_codes(fields.best, fields.types),
+    "before alignment": lambda fields: pd.Categorical.from_codes(fields.unadapted, fields.types),
+    "possible types": lambda fields: fields.sets.sum(1),
+    "reason": lambda fields: fields.reasons,
+}
+
+
+def is_grouping(column: pd.Series) -> bool:
+    """Whether an `obs` column names groups, as text, categories or a few whole numbers do."""
+    if column.dtype.kind == "f":
+        return False
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return len(column.cat.categories) <= MAX_GROUPS
+    limit = 50 if column.dtype.kind in "iu" else MAX_GROUPS
+    try:
+        return column[:2000].nunique() <= limit and column.nunique() <= limit
+    except TypeError:  # lists and the like
+        return False
+
+
+def own_columns(fields: Fields) -> list[str]:
+    """The user's `obs` columns, and the label per cluster."""
+    names = [name for name in fields.query.obs.columns if isinstance(name, str) and name != fields.key]
+    return [name for name in names if not name.startswith(fields.name("")) or name == fields.name("group")]
+
+
+def column_values(adata: AnnData, name: str) -> Values:
+    column = adata.obs[name]
+    if is_grouping(column):
+        return groups_of(adata, name)
+    if column.dtype.kind not in "fiu":
+        raise InputError(f"obs[{name!r}] has more than {MAX_GROUPS} different values, too many to tell apart.")
+    return column.to_numpy(float, na_value=np.nan)
+
+
+def gene_values(cells: Cells, gene: str) -> np.ndarray | None:
+    """A gene's log expression in every cell, or None where there is no such gene. Capitals matter only in a tie."""
+    names = pd.Index(cells.space.names)
+    found = [*np.flatnonzero(names == gene), *np.flatnonzero(names.str.upper() == gene.upper())]
+    if not found:
+        return None
+    return np.concatenate([cells.read(rows)[:, found[:1]].toarray()[:, 0] for rows in cells.blocks()])
+
+
+def values_of(fields: Fields, color: str) -> Values:
+    """Groups or numbers for one of `BUILT_IN`, an `obs` column or a gene."""
+    if color in BUILT_IN:
+        return BUILT_IN[color](fields)
+    if color in fields.query.obs:
+        return column_values(fields.query, color)
+    if (values := gene_values(all_genes(fields.query, key=fields.key), color)) is None:
+        raise InputError(f"{color!r} is not a gene or an obs column of the query, nor one of {', '.join(BUILT_IN)}.")
+    return values
+
+
+def colors_of(fields: Fields, names: Iterable[str]) -> list[str]:
+    """A type's name gets that type's colour, in whichever column it stands. Other names get colours of their own."""
+    names, known = list(names), fields.colors
+    taken = set(known.values()) if known.keys() & names else set()
+    spare = (color for color in type_colors(len(names) + len(taken)) if color not in taken)
+    return [known.get(name) or next(spare) for name in names]
+
+
+def value_range(values: np.ndarray) -> tuple[float, float]:
+    """The ends of a colour scale: 0 to 1 for shares, and otherwise all but the few highest values."""
+    finite = values[np.isfinite(values)].astype(float)
+    if not len(finite) or 0 <= finite.min() <= finite.max() <= 1:
+        return 0.0, 1.0
+    low, above = finite.min(), finite[finite > finite.min()]
+    return float(low), float(np.quantile(above, 0.99) if len(above) else low + 1)
