@@ -91,12 +91,13 @@ def select_expression(
         raise InputError(f"The {side} must be an AnnData, not {type(adata).__name__}. ct.read(path) opens a file.")
     if not adata.n_obs:
         raise InputError(f"The {side} has no cells. Check the filter or the file that it came from.")
-    usable: list[Expression] = []
+    best: Expression | None = None
+    empty: list[Expression] = []
     scaled: list[Expression] = []
     for where, holder, name, last_resort in _candidates(adata, side, layer):
-        best = usable[0] if usable else None
-        longer = best is not None and holder.shape[1] > best.rows.n_columns
-        if best and (last_resort or scale is not None or (best.scale.kind == "counts" and not longer)):
+        if (best and last_resort) or (scale is not None and (best or scaled)):
+            continue
+        if best and best.scale.kind == "counts" and holder.shape[1] <= best.rows.n_columns:
             continue
         matrix = holder.layers[name] if name is not None else _x_of(holder)
         if matrix is None or not matrix.shape[1]:
@@ -107,19 +108,25 @@ def select_expression(
             if best:  # a fault in a matrix that is not needed is no reason to stop
                 continue
             raise
-        if found.scaled and scale is None:
+        if not _has_values(found):
+            empty.append(found)
+        elif found.scaled:
             scaled.append(found)
-        elif not best or len(found.genes) > len(best.genes) or (found.scale.kind == "counts" and _has_values(found)):
-            usable.insert(0, found)
-    if usable and (_has_values(usable[0]) or not scaled):
-        return replace(usable[0], counterparts=scaled[:1] or usable[0].counterparts)
-    if scaled:
-        return scaled[0]
+        elif not best or _merit(found) > _merit(best):
+            best = found
+    if best:
+        return replace(best, counterparts=scaled[:1])
+    if scaled or empty:
+        return [*scaled, *empty][0]
     raise InputError(f"The {side} holds no expression values: X, layers and .raw are empty or have no genes.")
 
 
+def _merit(expression: Expression) -> tuple[int, bool]:
+    return len(expression.genes), expression.scale.kind == "counts"
+
+
 def _has_values(expression: Expression) -> bool:
-    return bool(abs(expression.rows.sample).sum() > 0)
+    return bool(as_sparse(expression.rows.sample).data.any())
 
 
 def _x_of(holder: Any) -> Any:

@@ -43,6 +43,8 @@ def write_store(root: Any, adata: AnnData) -> None:
 def _write_element(write: Callable[..., None], store: Any, key: str, element: Any, **context: Any) -> None:
     options = context["dataset_kwargs"]
     source = element.group if isinstance(element, CSRDataset | CSCDataset) else element
+    if element is None and key.strip("/") in ("X", "raw"):
+        return  # anndata's backed mode would take a stored None for a matrix
     if isinstance(source, h5py.Group | h5py.Dataset) and isinstance(store, h5py.Group):
         store.copy(source, key)
     elif isinstance(element, CSRDataset | CSCDataset):

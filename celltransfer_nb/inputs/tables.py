@@ -97,7 +97,10 @@ def _is_text(field: str) -> bool:
 def _header(first: list[str], head: list[Row]) -> list[str] | None:
     """The titles, one per column, or None if the first row is already data."""
     titles = [title.strip() for title in first]
-    if len(set(titles)) < 0.7 * len(titles) and sum(map(_is_text, titles)) < len(titles) / 2 and titles[0]:
+    numbers = [title for title in titles if _NUMBER.fullmatch(title)]
+    # Cells may be numbered, but each with a whole number of its own.
+    are_names = len(set(numbers)) == len(numbers) and all(map(str.isdigit, numbers))
+    if titles[0] and 2 * len(numbers) > len(titles) and not are_names:
         return None
     rows = [row for _, row in head]
     if 2 * sum(len(row) == len(titles) + 1 and bool(row[-1].strip()) for row in rows) > len(rows):
