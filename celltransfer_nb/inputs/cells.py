@@ -10,11 +10,12 @@ from scipy import sparse
 from .expression import Expression, restored
 from .scales import ROUNDING
 from .space import GeneSpace
-from .storage import Block, as_block, as_sparse
+from .storage import Block, as_block, as_sparse, row_range
 
 TOTAL = 10_000
 _LARGEST_EXPONENT = 60  # beyond it, a cell's total overflows float32
 _UNUSED = -1
+_PIECE_VALUES = 250_000
 
 
 class Cells:
@@ -58,7 +59,21 @@ class Cells:
         return self._normalise(as_block(block), range(start, start + block.shape[0]))
 
     def _normalise(self, block: Block, rows: range | np.ndarray) -> sparse.csr_array:
-        raw = self._checked(block, rows)
+        """In pieces that fit the processor's cache, which is nearly three times as fast as all at once."""
+        n_rows = block.shape[0]
+        # Memory that is reserved but never written costs nothing.
+        n_stored = math.prod(block.shape) if self.expression.restore else block.size
+        room = n_stored + n_rows * (self._mixer.nnz - self._mixer.shape[0])
+        data, indices, indptr = np.empty(room, np.float32), np.empty(room, np.int32), np.zeros(n_rows + 1, np.int32)
+        step = 1 + _PIECE_VALUES * n_rows // (n_stored + 1)
+        for start in range(0, n_rows, step):
+            stop, filled = min(start + step, n_rows), indptr[start]
+            piece, columns, ends = self._normalise_piece(self._checked(row_range(block, start, stop), rows[start:stop]))
+            data[filled : filled + len(piece)], indices[filled : filled + len(piece)] = piece, columns
+            indptr[start : stop + 1] = filled + ends
+        return sparse.csr_array((data[: indptr[-1]], indices[: indptr[-1]], indptr), (n_rows, len(self.space)))
+
+    def _normalise_piece(self, raw: sparse.csr_array) -> tuple[np.ndarray, ...]:
         codes = self._codes.take(raw.indices, mode="wrap")  # "wrap" skips the bounds check, and a buffer with it
         data, indices, indptr = self._linear(raw, codes, codes > _UNUSED)
         if self._mixer.nnz:
@@ -74,7 +89,7 @@ class Cells:
             data *= np.repeat(TOTAL / np.maximum(totals, 1e-30), sizes[sizes > 0])
             # numpy's log is over three times as fast as its log1p. One bit above 1 keeps the tiniest value above zero.
             np.log(np.add(data, np.nextafter(np.float32(1), np.float32(2)), out=data), out=data)
-        return sparse.csr_array((data, indices, indptr), (raw.shape[0], len(self.space)))
+        return data, indices, indptr
 
     def _checked(self, block: Block, rows: range | np.ndarray) -> sparse.csr_array:
         """The raw rows as CSR, once their values are known to fit the scale."""

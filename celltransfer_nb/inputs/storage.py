@@ -35,6 +35,16 @@ def as_sparse(block: Block) -> sparse.csr_array:
     return sparse.csr_array((block.data.astype(np.float32, copy=False), block.indices, block.indptr), block.shape)
 
 
+def row_range(block: Block, start: int, stop: int) -> Block:
+    """A view of these rows. scipy's slicing copies them, and so does its constructor."""
+    if isinstance(block, np.ndarray):
+        return block[start:stop]
+    view, (first, last) = sparse.csr_array((stop - start, block.shape[1])), block.indptr[[start, stop]]
+    view.data, view.indices = block.data[first:last], block.indices[first:last]
+    view.indptr = block.indptr[start : stop + 1] - first
+    return view
+
+
 class Rows:
     """Reads rows of a matrix without changing it. One stored by column is turned once, not once per block."""
 
@@ -50,11 +60,12 @@ class Rows:
     def read(self, rows: range | np.ndarray) -> Block:
         if not len(rows):
             return sparse.csr_array((0, self.n_columns), dtype=np.float32)
-        if not isinstance(rows, range) and not (np.diff(rows) == 1).all():
-            return as_block(_computed(self._by_row[rows]))
-        if self.in_memory and len(rows) == self.n_rows:
-            return self._by_row
-        return as_block(_computed(self._by_row[rows[0] : rows[-1] + 1 : getattr(rows, "step", None)]))
+        consecutive = rows.step == 1 if isinstance(rows, range) else (np.diff(rows) == 1).all()
+        if not consecutive:
+            return as_block(_computed(self._by_row[np.asarray(rows)]))
+        if self.in_memory:
+            return row_range(self._by_row, rows[0], rows[-1] + 1)
+        return as_block(_computed(self._by_row[rows[0] : rows[-1] + 1]))
 
     def blocks(self) -> Iterator[slice]:
         if hasattr(self._by_row, "dask"):  # a block that ends inside a chunk would have that chunk read twice
@@ -67,7 +78,8 @@ class Rows:
     @cached_property
     def block_rows(self) -> int:
         per_row = self.sample.size / len(self.sampled_rows)  # the size of a sparse array is its stored values
-        return int(np.clip(BLOCK_VALUES / max(per_row, 1), 1, BLOCK_ROWS))
+        chunks = self._by_row.chunks[0] if hasattr(self._by_row, "dask") else ()  # Dask reads no less than a chunk
+        return max([int(np.clip(BLOCK_VALUES / max(per_row, 1), 1, BLOCK_ROWS)), *chunks])
 
     @cached_property
     def sampled_rows(self) -> np.ndarray:

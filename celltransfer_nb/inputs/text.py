@@ -45,7 +45,10 @@ def read_rows(path: Path, encoding: str | None = None) -> tuple[Iterator[Row], s
 
 def _fit(lines: list[str], separator: str) -> tuple[bool, bool]:
     """Whether this separator splits most lines alike. A space is the last resort, since names hold spaces too."""
-    widths = [len(row) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)] or [1]
+    try:
+        widths = [len(row) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)] or [1]
+    except csv.Error:  # a line of 20,000 genes is too long to be one field
+        return False, False
     usual = statistics.mode(reversed(widths))
     return usual > 1, 2 * widths.count(usual) > len(widths)
 

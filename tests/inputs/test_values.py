@@ -297,3 +297,13 @@ def test_genes_that_look_like_other_features_are_kept():
         clean("query"), ["ERCC1", "CITED2", "MARCH1", "SEPT7", "Sep15"], 1, feature_type=("protein_coding",) * 2
     )
     assert len(select_expression(query, "query").genes) == query.n_vars
+
+
+def test_rows_come_out_alike_however_they_are_cut_up(monkeypatch):
+    monkeypatch.setattr("celltransfer_nb.inputs.cells._PIECE_VALUES", 1000)
+    monkeypatch.setattr(storage, "BLOCK_VALUES", 3000)
+    assert_same(clean("reference"), clean("query"))
+    cells, _ = prepare_reference(select_expression(query := clean("query"), "query"))
+    for rows in (slice(None), slice(3, 80, 2), np.arange(1, 90, 2)):
+        expected = logged(query)[rows][:, np.argsort(query.var_names)]
+        np.testing.assert_allclose(cells.read(rows).toarray(), expected, atol=1e-5)
