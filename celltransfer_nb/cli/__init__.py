@@ -1,6 +1,5 @@
 """The `celltransfer` command. Nothing slow is imported until the arguments are known to be good."""
 
-import os
 import re
 import signal
 import sys
@@ -26,12 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             from . import commands
 
             getattr(commands, arguments.command)(arguments)
-            sys.stdout.flush()
     except InputError as error:
         _say("error", error)
         return REFUSED
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (OSError, MemoryError) as error:
         _say("error", str(error) or "Out of memory.")
         return SYSTEM_FAULT

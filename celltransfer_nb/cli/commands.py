@@ -1,5 +1,6 @@
 """What each command does. Results go to standard output; progress and the input report go to standard error."""
 
+import os
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -11,7 +12,7 @@ from anndata import AnnData
 import celltransfer_nb as ct
 
 from ..errors import InputError
-from ..inputs.files import OUTPUT_SUFFIXES, check_output, holds_cells, is_large, read, write
+from ..inputs.files import OUTPUT_SUFFIXES, PAGE_SUFFIXES, check_output, holds_cells, is_large, read, write
 from ..transfer.fields import DEFAULT_KEY, Fields
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _MATRICES = ("label_key", "layer", "scale", "reference_layer", "reference_scale"
 
 
 def demo(arguments: Namespace) -> None:
-    _check_outputs(arguments, arguments.output, arguments.report)
+    _check_outputs(arguments, arguments.output, page=arguments.report)
     reference, query = ct.datasets.demo()
     _tell(
         arguments, f"Labelling {query.n_obs:,} mouse pancreas cells from {reference.n_obs:,} human ones (Baron 2016)."
@@ -37,7 +38,7 @@ def demo(arguments: Namespace) -> None:
 
 def annotate(arguments: Namespace) -> None:
     arguments.output = arguments.output or [Path(f"{_stem(arguments.query)}_labelled.h5ad")]
-    _check_outputs(arguments, arguments.output, arguments.report, arguments.save_model)
+    _check_outputs(arguments, arguments.output, page=arguments.report, model=arguments.save_model)
     query, reference = _read_pair(arguments)
     options = _given(arguments, *_TRAINING, *_MATRICES, "adapt", "outlier_fraction", "groupby", "key_added")
     model = ct.annotate(query, reference, progress=not arguments.quiet, return_model=True, **options)
@@ -52,7 +53,7 @@ def annotate(arguments: Namespace) -> None:
 
 
 def train(arguments: Namespace) -> None:
-    _check_outputs(arguments, [], arguments.output)
+    _check_outputs(arguments, [], model=arguments.output)
     reference = _read(arguments, arguments.reference, arguments.labels)
     genes = {"genes": _read(arguments, arguments.genes_from)} if arguments.genes_from else {}
     options = _given(arguments, *_TRAINING, "layer", "scale") | genes
@@ -66,7 +67,8 @@ def check(arguments: Namespace) -> None:
 
 
 def report(arguments: Namespace) -> None:
-    path = check_output(arguments.output or f"{_stem(arguments.query)}.html", overwrite=arguments.overwrite)
+    path = arguments.output or Path(f"{_stem(arguments.query)}.html")
+    _check_outputs(arguments, [], page=path)
     options = _given(arguments, "truth_key", "sample_key", "title", "key")
     ct.report(_read(arguments, arguments.query), path, **options)
     _tell(arguments, f"Wrote {path}")
@@ -86,17 +88,20 @@ def _stem(path: Path) -> str:
     return Path(path.resolve().name.removesuffix(".gz")).stem
 
 
-def _check_outputs(arguments: Namespace, cells: list[Path], *others: Path | None) -> None:
-    paths = [check_output(path, OUTPUT_SUFFIXES, overwrite=arguments.overwrite) for path in cells]
-    paths += [check_output(path, overwrite=arguments.overwrite) for path in others if path]
+def _check_outputs(
+    arguments: Namespace, cells: list[Path], page: Path | None = None, model: Path | None = None
+) -> None:
+    wanted = [*((path, OUTPUT_SUFFIXES) for path in cells), (page, PAGE_SUFFIXES), (model, ())]
+    paths = [check_output(path, suffixes, overwrite=arguments.overwrite) for path, suffixes in wanted if path]
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("Two outputs have the same name. Give each its own.")
 
 
 def _read(arguments: Namespace, path: Path, labels: Path | None = None) -> AnnData:
     _tell(arguments, f"Reading {path}")
-    # Windows cannot replace a file that is open.
-    replaced = sys.platform == "win32" and getattr(arguments, "overwrite", False)
+    # Only an h5ad, and not on Windows, can go on being read while a new file takes its name.
+    outputs = arguments.output if arguments.command == "annotate" else []
+    replaced = path.resolve() in map(Path.resolve, outputs) and (path.is_dir() or sys.platform == "win32")
     return read(
         path,
         labels=labels,
@@ -114,17 +119,12 @@ def _read_pair(arguments: Namespace) -> tuple[AnnData, "AnnData | Model"]:
 
 
 def _save(arguments: Namespace, query: AnnData, **report_options: Any) -> None:
-    # A query on disk is read while the others are written, so it is replaced last.
-    source = getattr(arguments, "query", Path()).resolve()
-    replaces_query = [path for path in arguments.output if path.resolve() == source]
-    for path in [path for path in arguments.output if path not in replaces_query] + [arguments.report, *replaces_query]:
-        if path is None:
-            continue
-        if path is arguments.report:
-            ct.report(query, path, **report_options)
-        else:
-            write(query, path, overwrite=arguments.overwrite)
+    for path in arguments.output:
+        write(query, path, overwrite=arguments.overwrite)
         _tell(arguments, f"Wrote {path}")
+    if arguments.report:
+        ct.report(query, arguments.report, **report_options)
+        _tell(arguments, f"Wrote {arguments.report}")
 
 
 def _save_model(arguments: Namespace, model: Any, path: Path) -> None:
@@ -151,4 +151,7 @@ def _print(text: str, stream: TextIO | None = None) -> None:
     """Labels may hold terminal codes, or letters that a Windows console lacks."""
     stream = stream or sys.stdout
     text, encoding = "".join(c if c.isprintable() or c == "\n" else " " for c in text), stream.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    except BrokenPipeError:  # a reader such as `head` has seen enough, but the files must still be written
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .expression import Expression, restored
+from .expression import Expression
 from .scales import ROUNDING
 from .space import GeneSpace
 from .storage import Block, as_block, as_sparse, row_range
@@ -96,7 +96,7 @@ class Cells:
         expression, scale = self.expression, self.expression.scale
         low, high = expression.extremes(block, rows)
         if expression.restore:
-            return restored(block, expression.restore)
+            return expression.restore(block)
         raw = as_sparse(block) if isinstance(block, np.ndarray) else block
         if expression.has_repeated_entries:
             raw = as_sparse(raw).copy()

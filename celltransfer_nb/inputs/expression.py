@@ -14,7 +14,8 @@ from scipy import sparse
 from ..errors import InputError
 from .genes import Genes, read_genes
 from .notes import Note, some
-from .scales import ROUNDING, Scale, recognise
+from .scales import Scale, recognise
+from .shifts import Restore, has_unit_variance, undo_pseudocount, undo_scaling
 from .storage import Block, Rows, as_sparse
 
 _COUNTS_LAYER = re.compile(r"(raw|umi|rna)?[._ -]?(counts?|umis?|raw)([._ -]?(raw|rna))?", re.IGNORECASE)
@@ -32,10 +33,9 @@ class Expression:
     feature_names: pd.Index
     genes: Genes
     scale: Scale
-    gene_notes: list[Note]
+    more_notes: list[Note]
     has_repeated_entries: bool = False
-    # Per feature, a factor and an offset that lead back to log1p values.
-    restore: tuple[np.ndarray, np.ndarray] | None = None
+    restore: Restore | None = None
     # The same cells on the other footing (scaled if this is not, and the reverse), for a partner that needs it.
     counterparts: list["Expression"] = field(default_factory=list)
 
@@ -53,13 +53,13 @@ class Expression:
         return [
             Note(self.side, "matrix", f"Used {self.where}: {size}."),
             Note(self.side, "scale", f"Read as {self.scale}."),
-            *self.gene_notes,
+            *self.more_notes,
         ]
 
     def extremes(self, block: Block, rows: range | np.ndarray) -> tuple[float, float]:
         """The lowest and highest value of these raw rows. Raises InputError at the first that is not a number."""
         values = block if isinstance(block, np.ndarray) else block.data
-        low, high = (float(values.min(initial=0)), float(values.max(initial=0)))
+        low, high = _range_of(values)
         if not math.isfinite(low + high):
             self.refuse(
                 block, rows, ~np.isfinite(values), "NaN or infinite", "Replace them, or drop those cells or genes."
@@ -93,9 +93,10 @@ def select_expression(
         raise InputError(f"The {side} has no cells. Check the filter or the file that it came from.")
     best: Expression | None = None
     empty: list[Expression] = []
+    faults: list[InputError] = []
     scaled: list[Expression] = []
     for where, holder, name, last_resort in _candidates(adata, side, layer):
-        if (best and last_resort) or (scale is not None and (best or scaled)):
+        if (best and last_resort) or (scale is not None and (best or scaled or faults)):
             continue
         if best and best.scale.kind == "counts" and holder.shape[1] <= best.rows.n_columns:
             continue
@@ -104,10 +105,9 @@ def select_expression(
             continue
         try:
             found = _examine(adata, side, where, matrix, in_memory(holder.var), scale)
-        except InputError:
-            if best:  # a fault in a matrix that is not needed is no reason to stop
-                continue
-            raise
+        except InputError as fault:  # no reason to stop if another matrix will do: scaling a silent gene gives NaN
+            faults.append(fault)
+            continue
         if not _has_values(found):
             empty.append(found)
         elif found.scaled:
@@ -115,7 +115,10 @@ def select_expression(
         elif not best or _merit(found) > _merit(best):
             best = found
     if best:
-        return replace(best, counterparts=scaled[:1])
+        skipped = [Note(side, "matrix", f"Passed over another matrix. {fault}") for fault in faults]
+        return replace(best, counterparts=scaled[:1], more_notes=[*skipped, *best.more_notes])
+    if faults:
+        raise faults[0]
     if scaled or empty:
         return [*scaled, *empty][0]
     raise InputError(f"The {side} holds no expression values: X, layers and .raw are empty or have no genes.")
@@ -176,57 +179,26 @@ def _examine(
     noted = adata.uns.get("log1p")
     noted_base = float(noted.get("base") or math.e) if isinstance(noted, dict) else None
 
-    def read_as(values: Any, extremes: tuple[float, float] | None = None) -> Scale:
-        scale = None
-        if extremes:
-            scale = recognise(values, extremes, given=given, noted_base=noted_base)
-        if not scale or (len(genes) < rows.n_columns and given is None and scale.kind != "counts"):
-            # Antibodies are often normalised apart from the genes.
-            values = values[:, genes.columns]
-            own = (float(values.data.min(initial=0)), float(values.data.max(initial=0)))
-            scale = recognise(values, own, given=given, noted_base=noted_base)
-        return scale
+    def scale_of(values: sparse.csr_array) -> Scale:
+        values = values[:, genes.columns]
+        return recognise(values, _range_of(values.data), given=given, noted_base=noted_base)
 
-    found = replace(found, scale=read_as(sample, extremes))
-    if given is not None or found.scale.kind == "counts":
+    scale = recognise(sample, extremes, given=given, noted_base=noted_base)
+    if scale.kind != "counts" and len(genes) < rows.n_columns:  # antibodies are often normalised apart from the genes
+        scale = scale_of(sample)
+    found = replace(found, scale=scale)
+    if given is not None or scale.kind == "counts":
         return found
-    if floor := _floor(sample):
-        restore = np.ones(rows.n_columns, np.float32), np.full(rows.n_columns, -floor, np.float32)
-        return replace(found, scale=read_as(restored(sample, restore)), restore=restore)
-    if restore := _scaling(sample, var, centred=found.scaled):
-        scale = read_as(restored(sample, restore))
-        undone = replace(
-            found, where=f"{where}, unscaled with var['mean'] and var['std']", scale=scale, restore=restore
-        )
-        if not found.scaled:
-            return undone
-        return replace(found, counterparts=[undone])
+    if restore := undo_pseudocount(sample):
+        return replace(found, scale=scale_of(restore(sample)), restore=restore)
+    if restore := undo_scaling(sample, var, centred=found.scaled):
+        where = f"{where}, unscaled with var['mean'] and var['std']"
+        undone = replace(found, where=where, scale=scale_of(restore(sample)), restore=restore)
+        return replace(found, counterparts=[undone]) if found.scaled else undone
+    if not scale.proven and has_unit_variance(sample, rows):
+        return replace(found, scale=Scale("scaled", "every gene has a variance of 1"))
     return found
 
 
-def _floor(sample: Any) -> float:
-    """What stands for zero in log(x + c), where c is not 1; subtracting it gives log1p(x / c)."""
-    if sample.nnz < 0.9 * np.prod(sample.shape):
-        return 0.0
-    low = sample.data.min()
-    return float(low) if np.mean(sample.data == low) > 0.2 else 0.0
-
-
-def _scaling(sample: Any, var: pd.DataFrame, *, centred: bool) -> tuple[np.ndarray, np.ndarray] | None:
-    """What undoes scanpy's `scale`, if var still holds its figures and they fit this matrix."""
-    if not all(key in var and pd.api.types.is_float_dtype(var[key]) for key in ("mean", "std")):
-        return None
-    mean, std = (var[key].to_numpy(np.float32) for key in ("mean", "std"))
-    if centred:
-        values = sample.toarray() * std + mean
-        fits = values.min() > -10 * ROUNDING and np.mean(abs(values) < 10 * ROUNDING) > 0.05
-        return (std, mean) if fits else None
-    # Without centring the values look like any others, but their means are the recorded ones over std.
-    totals = sample.sum(axis=0) / sample.shape[0]
-    fits = abs(totals * std - mean).sum() < 0.7 * abs(totals - mean).sum()
-    return (std, np.zeros_like(mean)) if fits else None
-
-
-def restored(block: Block, restore: tuple[np.ndarray, np.ndarray]) -> sparse.csr_array:
-    values = (block if isinstance(block, np.ndarray) else block.toarray()) * restore[0] + restore[1]
-    return as_sparse(np.where(values < 10 * ROUNDING, 0, values))
+def _range_of(values: np.ndarray) -> tuple[float, float]:
+    return float(values.min(initial=0)), float(values.max(initial=0))

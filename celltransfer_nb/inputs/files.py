@@ -26,6 +26,7 @@ LARGE_FILE = 100_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
 MATRIX_SUFFIXES = (".h5ad", ".zarr", ".h5", ".hdf5", ".loom", ".mtx", *TABLE_SUFFIXES)
 OUTPUT_SUFFIXES = (".h5ad", ".zarr", ".csv", ".tsv")
+PAGE_SUFFIXES = (".html", ".htm")
 _FROM_R = (
     "is an R file, which Python cannot open. In R, export the Seurat object with "
     "DropletUtils::write10xCounts('cells', GetAssayData(obj, layer = 'counts')) and write.csv(obj[[]], 'labels.csv'), "

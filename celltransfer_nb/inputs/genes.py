@@ -26,11 +26,12 @@ _ENSEMBL = re.compile(r"(ENS[A-Z]{0,4}G\d{11})(?:\.\d+)?(?:_PAR_Y)?", re.IGNOREC
 _NUMBER = re.compile(r"\d+(\.0)?")
 # What pipelines add to every name: a genome (GRCh38_CD14), a chromosome (INS__chr11), an Entrez id (INS|3630).
 _DECORATION = re.compile(r"^(?:GRC[hm]\d+|hg\d\d|mm\d\d)[_-]+|__chr\w+$|\|\d+$", re.IGNORECASE | re.MULTILINE)
-# These two run over all folded names at once, each after a line break.
+# These run over all folded names at once, each after a line break.
 _MONTH = "(?:JAN|FEB|MAR|MRZ|MÄR|APR|MAY|JUN|JUL|AUG|SEP|SEPT|OCT|OKT|NOV|DEC|DEZ)"
 _DATE = re.compile(
     rf"\n(X?\d\d?[-/ ]+{_MONTH}(?:[-/ ]\d+)*|{_MONTH}[-/ ]\d\d(?:-\d)?|\d+[-/]\d\d?[-/]\d+(?:[ T][\d:]+)?)(?=\n)"
 )
+_DAY_NUMBER = re.compile(r"\n([34]\d{4})(?=\n)")  # how a spreadsheet stores a date
 _NOT_A_GENE = re.compile(
     r"\n((?:ERCC-\d{5}|(?:ADT|HTO|CITE)-|HASHTAG|CHR\w+[:-]\d+-\d|--(?:NO|AMB|TOO|ALI)|NEGCONTROL|BLANK-).*)"
 )
@@ -70,6 +71,8 @@ def read_genes(var: pd.DataFrame, side: str) -> tuple[Genes, list[Note]]:
         if mark in text:
             other |= np.array([mark in f"{name}\n" for name in genes.folded])
     dates = _among(genes.folded, _DATE.findall(text))
+    if not _mostly(_NUMBER, genes.names):
+        dates |= _among(genes.folded, _DAY_NUMBER.findall(text))
     unnamed = _among(genes.folded, [name for name in _MISSING if f"\n{name}\n" in text])
     for left_out, what in (
         (other, "features that are not genes"),

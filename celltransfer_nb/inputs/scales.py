@@ -20,6 +20,7 @@ class Scale:
     kind: Literal["counts", "linear", "log", "scaled"]
     evidence: str
     base: float = math.e
+    proven: bool = True  # by the values, and not just likely from their range
 
     def __str__(self) -> str:
         log = next((name for name, base in BASES.items() if base == self.base), f"log base {self.base:.3g}")
@@ -55,20 +56,21 @@ def recognise(
             return Scale("counts", "whole numbers")
         if low < -ROUNDING:
             return Scale("scaled", "some are negative")
-    cells = sample[np.diff(sample.indptr) > 2]
+    large = Scale("linear", f"fractional values up to {high:,.0f}", proven=False)
     if name != "log" and high > 4 * HIGHEST_LOG:
-        return Scale("linear", f"fractional values up to {high:,.0f}")
+        return large
+    cells = sample[np.diff(sample.indptr) > 2]
     found = _from_smallest_values(cells) or _from_totals(cells)
     if found and (found.kind == "log" or name != "log"):
         return found
     if name != "log" and high > HIGHEST_LOG:
-        return Scale("linear", f"fractional values up to {high:,.0f}")
+        return large
     if noted_base:
-        return Scale("log", "as uns['log1p'] records", noted_base)
+        return Scale("log", "as uns['log1p'] records", noted_base, proven=False)
     rule = f"assumed: the values do not show the base, and the largest, {high:.1f}, is"
     if high > HIGHEST_NATURAL_LOG:
-        return Scale("log", f"{rule} above any natural log of CPM; scale= overrides this", 2.0)
-    return Scale("log", f"{rule} within the range of a natural log; scale= overrides this")
+        return Scale("log", f"{rule} above any natural log of CPM; scale= overrides this", 2.0, proven=False)
+    return Scale("log", f"{rule} within the range of a natural log; scale= overrides this", proven=False)
 
 
 def _log_scale(rate: float, evidence: str) -> Scale:
@@ -82,7 +84,7 @@ def _from_smallest_values(cells: sparse.csr_array) -> Scale | None:
     if not cells.nnz:
         return None
     starts, sizes = cells.indptr[:-1], np.diff(cells.indptr)
-    one = np.minimum.reduceat(cells.data, starts)
+    one = smallest = np.minimum.reduceat(cells.data, starts)
     two = np.minimum.reduceat(np.where(cells.data > np.repeat(one, sizes) * 1.0001, cells.data, np.inf), starts)
     usable = np.isfinite(two) & (one > 0)
     one, ratio = one[usable].astype(float), two[usable] / one[usable].astype(float)
@@ -98,10 +100,14 @@ def _from_smallest_values(cells: sparse.csr_array) -> Scale | None:
         above = np.expm1(np.minimum(ratio, 2) * middle) > 2 * np.expm1(middle)
         low, high = np.where(above, low, middle), np.where(above, middle, high)
     rates = low / one
-    # Any one cell has a solution, so an unusual base needs many cells to agree on it.
-    candidates = [*np.log(list(BASES.values())), *([np.median(rates)] if len(rates) >= 8 else [])]
-    for rate, needed in zip(candidates, (0.25, 0.25, 0.25, 0.6), strict=False):
-        if 0.05 < rate < 5 and np.mean(abs(rates / rate - 1) < 0.015) >= needed:
+    for rate in np.log(list(BASES.values())):
+        if np.mean(abs(rates / rate - 1) < 0.015) >= 0.25:
+            return _log_scale(rate, evidence)
+    # Any curve has a solution, a square root too, so an unusual base must turn the next values into counts as well.
+    if 0.05 < (rate := np.median(rates)) < 5:
+        counts = np.expm1(rate * cells.data.astype(float)) / np.repeat(np.expm1(rate * smallest.astype(float)), sizes)
+        counts = counts[(counts > 2.5) & (counts < 8)]
+        if len(counts) > 30 and np.mean(abs(counts - counts.round()) < 0.05) > 0.8:
             return _log_scale(rate, evidence)
     return None
 

@@ -102,12 +102,12 @@ def link(genes: Genes, space: GeneSpace) -> Links:
 
 def _rounds(genes: Genes, space: GeneSpace) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     members = space.members
+    if genes.ids.any() and members.ids.any() and _ids_agree(genes, members):
+        yield "by Ensembl id", genes.ids, members.ids
     if genes.species and space.species and differ_in_species(space, genes):
         groups = orthologue_groups(genes.folded, genes.species), orthologue_groups(members.folded, space.species)
         yield "as orthologues", *groups
     yield "by name", genes.names, members.names
-    if genes.ids.any() and members.ids.any() and _ids_agree(genes, members):
-        yield "by Ensembl id", genes.ids, members.ids
     yield "by name, apart from letter case or punctuation", genes.folded, members.folded
     theirs, ours = _other_names(genes), _other_names(members)
     for their_names in [genes.folded, *theirs]:
@@ -120,8 +120,8 @@ def _ids_agree(first: Genes, second: Genes) -> bool:
     """A column of ids that was not reordered with its genes would pair the wrong ones."""
     by_name = _join(first.names, second.names, np.arange(len(second)))
     theirs, ours = first.ids[by_name[0]], second.ids[by_name[1]]
-    both = (theirs != "") & (ours != "")
-    return bool(2 * (theirs == ours)[both].sum() >= both.sum())
+    n_contradictions = ((theirs != "") & (ours != "") & (theirs != ours)).sum()
+    return bool(2 * n_contradictions <= len(_join(first.ids, second.ids, np.arange(len(second)))[0]))
 
 
 def _other_names(genes: Genes) -> list[np.ndarray]:

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import h5py
 import numpy as np
@@ -15,7 +15,7 @@ BLOCK_VALUES = 5_000_000
 BLOCK_ROWS = 8192
 SAMPLE_ROWS = 96
 
-Block = np.ndarray | sparse.csr_array
+Block: TypeAlias = np.ndarray | sparse.csr_array
 
 
 def as_block(values: Any) -> Block:
@@ -69,8 +69,8 @@ class Rows:
 
     def blocks(self) -> Iterator[slice]:
         if hasattr(self._by_row, "dask"):  # a block that ends inside a chunk would have that chunk read twice
-            ends = np.cumsum(self._by_row.chunks[0])
-            ends = np.unique(np.r_[ends[np.diff(ends // self.block_rows, prepend=0) > 0], self.n_rows]).tolist()
+            edges = np.cumsum(self._by_row.chunks[0])
+            ends = np.unique(np.r_[edges[np.diff(edges // self.block_rows, prepend=0) > 0], self.n_rows]).tolist()
         else:
             ends = [*range(self.block_rows, self.n_rows, self.block_rows), self.n_rows]
         return map(slice, [0, *ends], ends)

@@ -66,7 +66,7 @@ def read_matrix_table(
     genes_in = genes_in or _orientation(path, by_row, by_column)
     obs, var = (by_column, by_row) if genes_in == "rows" else (by_row, by_column)
     matrix = sparse.csr_matrix(matrix.T if genes_in == "rows" else matrix)
-    return AnnData(matrix, obs=typed(obs).rename_axis(None), var=typed(var).rename_axis(None))
+    return AnnData(matrix, *(typed(table).set_axis(table.index.tolist()) for table in (obs, var)))
 
 
 def typed(table: pd.DataFrame) -> pd.DataFrame:

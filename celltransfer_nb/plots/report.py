@@ -18,7 +18,7 @@ from ..analysis.markers import markers
 from ..analysis.metrics import evaluate
 from ..errors import InputError
 from ..inputs.atomic import replacing
-from ..inputs.files import check_output
+from ..inputs.files import PAGE_SUFFIXES, check_output
 from ..transfer.fields import CORRECTED, DEFAULT_KEY, UNKNOWN, Fields
 from . import comparison, genes, maps, views
 from .style import svg
@@ -61,7 +61,7 @@ def report(
     -------
     The file's path.
     """
-    path = check_output(path, (".html", ".htm"), overwrite=True)
+    path = check_output(path, PAGE_SUFFIXES, overwrite=True)
     page = render(Fields(query, key), truth_key=truth_key, label_map=label_map, sample_key=sample_key, title=title)
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")

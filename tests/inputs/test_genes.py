@@ -69,8 +69,9 @@ def test_gene_names_in_any_form_give_the_same_values(side, name):
     assert_same(*sides(side, FORMS[name]))
 
 
-def test_ids_outside_the_table_match_through_a_column():
-    ids = [f"ENSDARG{number:011}" for number in range(len(human_genes()))]
+@pytest.mark.parametrize("prefix", ["ENSDARG", "ENSG"])
+def test_ids_match_through_a_column_whatever_the_table_says(prefix):
+    ids = [*human_genes().values[19::-1], *(f"{prefix}{number:011}" for number in range(220))]
     reference, query = clean("reference"), remade(clean("query"), var=[f"{name}.2" for name in ids])
     reference.var["gene_ids"] = ids
     assert "by Ensembl id" in assert_same(reference, query)
@@ -101,9 +102,9 @@ def test_row_numbers_on_both_sides_are_not_taken_for_genes():
 
 
 def test_dates_are_left_out_and_counted_even_when_both_sides_have_them():
-    dates = ["1-Mar", "02-Sep", "Sep-15", "2021-03-01 00:00:00", "9/2/2021", "X1.Dec"]
+    dates = ["1-Mar", "02-Sep", "Sep-15", "2021-03-01 00:00:00", "9/2/2021", "X1.Dec", "44256"]
     report = assert_same(*(with_features(clean(side), dates, 500) for side in ("reference", "query")))
-    assert report.count("Left out 6 names that a spreadsheet made into dates") == 2
+    assert report.count("Left out 7 names that a spreadsheet made into dates") == 2
 
 
 @on_each_side

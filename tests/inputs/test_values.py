@@ -105,6 +105,7 @@ def scaled_by_scanpy(cells, centre=True):
 PLACES = {
     "counts layer": (lambda c: remade(c, scaled(c), layers={"counts": c.X}), "layers['counts']"),
     "any layer": (lambda c: remade(c, scaled(c), layers={"spliced": c.X[::-1], "norm": logged(c)}), "layers['norm']"),
+    "NaN in X": (lambda c: remade(c, scaled(c) * np.nan, layers={"counts": c.X}), "Passed over"),
     "no X": (lambda c: ad.AnnData(obs=c.obs, var=c.var, layers={"umi": c.X}), "layers['umi']"),
     "empty X": (lambda c: remade(c, c.X * 0, layers={"counts": c.X}), "layers['counts']"),
     "velocity layers": (lambda c: remade(c, logged(c), layers={"unspliced": c.X[::-1]}), "Used X"),
@@ -129,9 +130,14 @@ def test_scaled_values_on_both_sides_work_as_they_are():
     assert (annotated(query, reference).obs["celltransfer_best"] == query.obs["cell_type"].astype(str)).mean() > 0.95
 
 
+def test_a_square_root_is_not_taken_for_a_log_of_some_odd_base():
+    assert "assumed" in str(select_expression(remade(clean("query"), clean("query").X.sqrt()), "query").scale)
+
+
 @on_each_side
-def test_scaled_values_on_one_side_say_what_to_supply(side):
-    reference, query = sides(side, lambda cells: remade(cells, scaled(cells)))
+@pytest.mark.parametrize("values", [scaled, lambda cells: logged(cells) / logged(cells).std(0)])
+def test_scaled_values_on_one_side_say_what_to_supply(side, values):
+    reference, query = sides(side, lambda cells: remade(cells, values(cells)))
     with pytest.raises(ct.InputError, match=f"Supply the {side}'s counts"):
         annotated(query, reference)
     assert "celltransfer" not in query.obs
