@@ -1,11 +1,15 @@
 from . import datasets as datasets
 from . import pl as pl
 from .analysis.benchmark import benchmark as benchmark
+from .analysis.benchmark import summarise as summarise
 from .analysis.composition import composition as composition
 from .analysis.corrections import relabel as relabel
 from .analysis.corrections import replay as replay
 from .analysis.differential import differential as differential
 from .analysis.discovery import discover as discover
+from .analysis.findings import among_markers as among_markers
+from .analysis.findings import embedding_against_pca as embedding_against_pca
+from .analysis.findings import mistaken_cells as mistaken_cells
 from .analysis.markers import markers as markers
 from .analysis.metrics import evaluate as evaluate
 from .errors import InputError as InputError

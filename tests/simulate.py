@@ -22,7 +22,10 @@ def simulate(n_cells=400, *, n_genes=600, types=TYPES, shares=None, batch=0.0, f
     codes = rng.choice(len(types), n_cells, p=shares)
     means = (rates / rates.sum(1, keepdims=True))[codes] * depth * rng.lognormal(0, 0.2, (n_cells, 1))
     obs = pd.DataFrame(
-        {"cell_type": pd.Categorical.from_codes(codes, types), "donor": pd.Categorical(rng.choice(["a", "b"], n_cells))},
+        {
+            "cell_type": pd.Categorical.from_codes(codes, types),
+            "donor": pd.Categorical(rng.choice(["a", "b"], n_cells)),
+        },
         index=[f"cell{seed}-{index}" for index in range(n_cells)],
     )
     var = pd.DataFrame(index=[f"GENE{index}" for index in range(n_genes)])

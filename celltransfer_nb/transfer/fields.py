@@ -27,7 +27,11 @@ class Fields:
         self.query, self.key = query, key
         if key not in query.uns or self.name("best") not in query.obs:
             raise InputError(f"The query has no annotation under {key!r}. Run annotate(query, reference, ...) first.")
-        if self.record["format_version"] > FORMAT_VERSION:
+        self.check_version(self.record)
+
+    @staticmethod
+    def check_version(record: dict[str, Any]) -> None:
+        if record["format_version"] > FORMAT_VERSION:
             raise InputError("The query was annotated by a newer celltransfer-nb. Upgrade to open it.")
 
     def name(self, field: str) -> str:
@@ -139,6 +143,13 @@ class Fields:
         self.query.obs[self.key] = pd.Categorical.from_codes(codes, categories)
         self.query.obs[self.name("reason")] = pd.Categorical.from_codes(reason, REASONS)
         self.query.uns[self.name("colors")] = np.array(list(self.colors.values()), dtype=object)
+        if (groupby := self.record["params"].get("groupby")) in self.query.obs:
+            groups = pd.Categorical(self.query.obs[groupby]).codes.astype(int) + 1  # 0 is a missing value
+            votes = np.bincount(
+                groups * len(categories) + codes, minlength=(groups.max(initial=0) + 1) * len(categories)
+            )
+            winners = np.r_[-1, votes.reshape(-1, len(categories))[1:].argmax(1)]
+            self.query.obs[self.name("group")] = pd.Categorical.from_codes(winners[groups], categories)
 
     def update(self, **entries: Any) -> None:
         """Replace entries of the record. Subsets of one query share nested values, so none is changed in place."""

@@ -1,0 +1,66 @@
+"""The baseline: class-balanced ridge regression in closed form."""
+
+from typing import Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .algebra import group_means, principal_axes
+from .base import Method, Prediction
+from .calibration import fit_temperature, probabilities
+from .landscape import Sample
+from .run import Run
+from .shift import matched_shift
+from .splits import validation_split
+from .values import Feeder
+
+PENALTY = 5e-4
+
+
+class Linear(Method):
+    def n_genes(self) -> int:
+        return 1500
+
+    def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
+        run.report("Training", 0, 1)
+        cells, members = x.whole(), F.one_hot(types).float()
+        means, sizes = group_means(cells, types, members.shape[1])
+        centre, roots = means.mean(0), (sizes * len(sizes)).rsqrt()[types, None]
+        rows, targets = (cells - centre).mul_(roots), (members - 1 / len(sizes)) * roots
+        held = validation_split(types, run)[1][:500]
+        held = held if len(held) else torch.arange(len(types), device=run.device)
+        weight, leverage = _ridge(rows, targets, held)
+        scores = rows[held] @ weight
+        scores = (targets[held] - (targets[held] - scores) / (1 - leverage[:, None])) / roots[held]  # leaving each out
+        temperature = fit_temperature(scores, types[held])
+        run.report("Training", 1, 1, validation_accuracy=float((scores.argmax(1) == types[held]).float().mean()))
+        axes = principal_axes((means - centre) @ weight, 64, run)[0]
+        state = {"means": means, "sizes": sizes, "temperature": temperature, "axes": axes}
+        return self.replace(**state, weight=weight.T, bias=-centre @ weight), probabilities(scores, temperature)
+
+    def scores(self, x: Tensor) -> Tensor:
+        return F.linear(x, self.state["weight"], self.state["bias"])
+
+    def predict(self, x: Tensor, components: Tensor | None = None) -> Prediction:
+        scores = self.scores(x)
+        return Prediction(probabilities(scores, self.state["temperature"]), scores @ self.state["axes"])
+
+    def adapt(self, sample: Sample, run: Run) -> Self:
+        x, state = sample.x.whole(), self.state
+        plain = self.scores(x)
+        shift = matched_shift(x, lambda shift: plain - state["weight"] @ shift, state["means"], state["sizes"])
+        return self.replace(bias=state["bias"] - state["weight"] @ shift)
+
+
+def _ridge(rows: Tensor, targets: Tensor, held: Tensor) -> tuple[Tensor, Tensor]:
+    """The weights, and the leverage of some rows. Solved over cells or over genes, whichever are fewer."""
+    over_genes = len(rows) > rows.shape[1]
+    gram = rows.T @ rows if over_genes else rows @ rows.T
+    gram.diagonal().add_(PENALTY)
+    lower = torch.linalg.cholesky(gram)
+    probes = rows[held].T if over_genes else F.one_hot(held, len(rows)).T.float()
+    lengths = torch.linalg.solve_triangular(lower, probes, upper=False).square_().sum(0)
+    if over_genes:
+        return torch.cholesky_solve(rows.T @ targets, lower), lengths
+    return rows.T @ torch.cholesky_solve(targets, lower), 1 - PENALTY * lengths

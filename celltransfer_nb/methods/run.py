@@ -1,0 +1,48 @@
+"""What one training or adaptation run carries along: its device, its randomness and its listener."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+
+from .events import Event, Listener, Snapshot
+
+
+class Run:
+    def __init__(self, seed: int = 0, device: torch.device | str = "cpu", listener: Listener | None = None) -> None:
+        self.device = torch.device(device)
+        self.generator = torch.Generator(self.device).manual_seed(seed)  # the global random state stays untouched
+        self.listener = listener
+        self.stopped = False
+
+    def restart(self) -> None:
+        self.generator.manual_seed(self.generator.initial_seed())
+
+    def report(
+        self, stage: str, step: int, steps: int, snapshot: Callable[[], Snapshot] | None = None, **figures: float
+    ) -> None:
+        if self.listener is not None and not self.stopped:
+            with self.stoppable():
+                self.listener(Event(stage, step, steps, figures, snapshot))
+
+    @contextmanager
+    def stoppable(self) -> Iterator[None]:
+        """An interrupt inside ends the block and marks the run, which then finishes with what it has."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            if self.stopped:  # a second interrupt means now
+                raise
+            self.stopped = True
+
+    def normal(self, *shape: int) -> torch.Tensor:
+        return torch.randn(shape, generator=self.generator, device=self.device)
+
+    def uniform(self, *shape: int) -> torch.Tensor:
+        return torch.rand(shape, generator=self.generator, device=self.device)
+
+    def shuffled(self, n: int) -> torch.Tensor:
+        return torch.randperm(n, generator=self.generator, device=self.device)
+
+    def draw(self, weights: torch.Tensor, n: int) -> torch.Tensor:
+        return torch.multinomial(weights, n, replacement=True, generator=self.generator)

@@ -1,0 +1,236 @@
+"""The whole job: `train` and `annotate`."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from anndata import AnnData
+
+from ..errors import InputError, InputWarning
+from ..inputs.expression import select_expression
+from ..inputs.labels import read_groups, read_labels
+from ..inputs.notes import Note
+from ..inputs.pairing import prepare, prepare_reference
+from ..methods.events import Listener
+from ..methods.registry import DEFAULT_METHOD, untrained
+from .fields import DEFAULT_KEY
+from .job import plan, read_batches
+from .labeller import Answers, Labeller, fit_labeller
+from .model import Model
+from .progress import running
+from .streaming import label_all
+from .thresholds import checked_share
+from .training import Reference, fit_model
+from .writing import check_key, first_thresholds, new_record, write_fields
+
+
+class Stopped(KeyboardInterrupt):
+    """Training was interrupted. `model` is the best state so far, and a query has whole fields from it."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__("Stopped early; the best state so far was kept.")
+        self.model = model
+
+
+def train(
+    reference: AnnData,
+    *,
+    label_key: str | None = None,
+    method: str = DEFAULT_METHOD,
+    genes: AnnData | Iterable[str] | None = None,
+    batch_key: str | None = None,
+    layer: str | None = None,
+    scale: str | float | None = None,
+    as_published: bool = False,
+    seed: int = 0,
+    device: str = "auto",
+    progress: bool | Listener = True,
+    **options: Any,
+) -> Model:
+    """Train once, to annotate many queries.
+
+    The other arguments are those of `annotate`, with `layer` and `scale` describing the reference.
+
+    Parameters
+    ----------
+    reference
+        Labelled cells. It is not changed.
+    genes
+        Train only on these genes, or on those of this query. Use it for queries with far fewer genes.
+    """
+    chosen = untrained(method, options, as_published)
+    expression, labels = (
+        select_expression(reference, "reference", layer=layer, scale=scale),
+        read_labels(reference, label_key),
+    )
+    if isinstance(genes, AnnData):
+        cells, _, notes = prepare(expression, select_expression(genes, "query"))
+    else:
+        cells, notes = prepare_reference(expression, genes)
+    batches, batch_notes = read_batches(reference, batch_key, "reference")
+    notes = [*(note for note in notes if note.side == "reference"), *labels.notes, *batch_notes]
+    source = Reference(cells, labels, batches, notes)
+    _warn(notes)
+    with running(seed, device, progress, source.types, source.colors) as run:
+        model = fit_model(source, chosen, {"method": method, "label_key": str(label_key), "seed": int(seed)}, run)
+    if run.stopped:
+        raise Stopped(model)
+    return model
+
+
+def annotate(
+    query: AnnData,
+    reference_or_model: AnnData | Model,
+    *,
+    label_key: str | None = None,
+    method: str | None = None,
+    key_added: str = DEFAULT_KEY,
+    adapt: bool = True,
+    batch_key: str | None = None,
+    groupby: str | None = None,
+    outlier_fraction: float | None = None,
+    layer: str | None = None,
+    scale: str | float | None = None,
+    reference_layer: str | None = None,
+    reference_scale: str | float | None = None,
+    as_published: bool = False,
+    seed: int = 0,
+    device: str = "auto",
+    progress: bool | Listener = True,
+    copy: bool = False,
+    return_model: bool = False,
+    **options: Any,
+) -> Any:
+    """Label the query's cells with the reference's types, or as "Unknown".
+
+    Parameters
+    ----------
+    query
+        The cells to label: counts or log data, dense or sparse, in memory, backed or lazy. Its `X` is not changed.
+    reference_or_model
+        Labelled cells, which are not changed, or a model from `train` or `load`.
+    label_key
+        The column of the reference's `obs` that holds its types.
+    method
+        `"consensus"` (the default), `"jind"`, `"tripletcell"` or `"linear"`. A model brings its own.
+    key_added
+        The name of the label column, and the prefix of the other fields.
+    adapt
+        Correct the batch effect between the two sides.
+    batch_key
+        A column of donors or runs, on either side or both, whose differences are evened out first.
+    groupby
+        A column of the query's clusters. Each also gets one label, its cells' commonest.
+    outlier_fraction
+        The share of held-out reference cells that would be too unsure to label. `set_threshold` moves it later.
+        The default is 0.05, or 0.03 for `"consensus"`.
+    layer, reference_layer
+        Which matrix to read: a layer's name, `"X"` or `"raw"`. By default the most suitable.
+    scale, reference_scale
+        What that matrix holds, such as `"counts"`, `"log1p"` or `"log2"`. By default it is recognised.
+    as_published
+        Run JIND or TripletCell with its paper's settings, instead of the faster and safer defaults.
+    seed
+        The same seed gives the same result. Global random state is not touched.
+    device
+        `"cpu"`, `"cuda"`, or `"auto"` for CUDA where there is one.
+    progress
+        Show a live monitor in a notebook and a bar elsewhere, or pass each progress event to this function.
+    copy
+        Annotate and return a copy, and leave the query as it is.
+    return_model
+        Return the trained model, which has not been adapted to this query.
+    options
+        `self_train=False` gives plain JIND instead of JIND+. `annotator` is TripletCell's: `"knn"`, `"forest"`,
+        `"svm"` or `"mean"`.
+
+    Returns
+    -------
+    `None`, the copy, the model, or `(copy, model)`. These fields are written, here with the default key:
+
+    - `obs["celltransfer"]`: the label, or `"Unknown"`, with the cause in `obs["celltransfer_reason"]`
+    - `obs["celltransfer_best"]`, `obs["celltransfer_unadapted"]`: the best guess after and before adaptation
+    - `obs["celltransfer_confidence"]`, `obs["celltransfer_novelty"]`: both from 0 to 1
+    - `obsm["celltransfer_proba"]`, `obsm["celltransfer_set"]`: cells by `uns["celltransfer"]["types"]`
+    - `obsm["X_celltransfer"]`: the embedding
+    - `uns["celltransfer"]`: parameters, thresholds, the input report, important genes and corrections
+
+    Raises
+    ------
+    InputError
+        For a fault in the input. The query is then as it was.
+    Stopped
+        After an interrupt during training, once the fields of the best state so far are written.
+    """
+    job = plan(
+        query,
+        reference_or_model,
+        label_key=label_key,
+        batch_key=batch_key,
+        matrix={"layer": layer, "scale": scale},
+        reference_matrix={"layer": reference_layer, "scale": reference_scale},
+    )
+    source = job.source
+    if isinstance(source, Model):
+        _refuse_other_settings(source, {"method": method, "as_published": as_published or None, **options})
+    else:
+        chosen = untrained(method := method or DEFAULT_METHOD, options, as_published)
+    check_key(query, key_added)
+    if groupby is not None:
+        read_groups(query, groupby, "query")
+    if outlier_fraction is not None:
+        checked_share("outlier_fraction", outlier_fraction)
+    _warn(job.notes if isinstance(source, Model) else [*job.notes, *source.notes])
+
+    with running(seed, device, progress, source.types, source.colors) as run:
+        params = {"method": method, "label_key": str(label_key), "seed": int(seed)}
+        model = source if isinstance(source, Model) else fit_model(source, chosen, params, run)
+        run.restart()  # so that a saved model gives what training it here does
+        labeller = fit_labeller(model, job, run, adapt=adapt)
+        answers = label_all(labeller, job, run)
+
+    _warn(findings := _findings(labeller, answers))
+    params = {"seed": int(seed), "adapt": bool(adapt), "batch_key": batch_key, "groupby": groupby}
+    record = new_record(
+        model,
+        params | {"layer": layer, "scale": scale},
+        first_thresholds(model, outlier_fraction, labeller.min_genes),
+        [*job.notes, *model.notes, *findings],
+        stopped=run.stopped or model.stopped,
+    )
+    if copy:
+        query = query.to_memory(copy=True) if query.isbacked else query.copy()
+    write_fields(query, key_added, answers, record)
+    if run.stopped:
+        raise Stopped(model)
+    return ((query, model) if copy else model) if return_model else (query if copy else None)
+
+
+def _refuse_other_settings(model: Model, settings: dict[str, Any]) -> None:
+    for name, value in settings.items():
+        if value is not None and model.params.get(name) != value:
+            raise InputError(
+                f"{name}={value!r} is settled in training, and this model has {model.params.get(name)!r}. "
+                "Leave it out, or pass the reference instead of the model."
+            )
+
+
+def _findings(labeller: Labeller, answers: Answers) -> list[Note]:
+    """What only the finished run can say about the query."""
+    notes, n_empty = [], int((answers.n_genes < labeller.min_genes).sum())
+    if n_empty:
+        message = f"{n_empty:,} cells express under {labeller.min_genes} of the matched genes, and are Unknown."
+        notes.append(Note("query", "empty cells", message, "warning" if 2 * n_empty > len(answers.n_genes) else "info"))
+    if labeller.novelty.foreign and n_empty < len(answers.n_genes):
+        message = (
+            "The query as a whole lacks the markers of the reference's types, so it seems to be another tissue and "
+            "its cells are unlike the reference. Use a reference of the same tissue; the best guesses are still stored."
+        )
+        notes.append(Note("query", "tissue", message, "warning"))
+    return notes
+
+
+def _warn(notes: list[Note]) -> None:
+    for note in notes:
+        if note.level == "warning":
+            warnings.warn(note.message, InputWarning, stacklevel=4)  # past the public wrapper, to the caller's line

@@ -1,0 +1,47 @@
+"""What `annotate` would do with an input."""
+
+import pandas as pd
+from anndata import AnnData
+
+from ..inputs.notes import as_table
+from .job import plan
+from .model import Model
+
+
+def check(
+    query: AnnData,
+    reference_or_model: AnnData | Model,
+    *,
+    label_key: str | None = None,
+    batch_key: str | None = None,
+    layer: str | None = None,
+    scale: str | float | None = None,
+    reference_layer: str | None = None,
+    reference_scale: str | float | None = None,
+) -> pd.DataFrame:
+    """Report what `annotate` would do with this input, without training or changing anything.
+
+    The arguments are those of `annotate`.
+
+    Returns
+    -------
+    A row per finding, with its `side`, `topic`, `message` and `level`: which matrix and scale would be used, how
+    genes match, what would be left out, and which types are thin or lose their markers.
+
+    Raises
+    ------
+    InputError
+        Where `annotate` would.
+    """
+    job = plan(
+        query,
+        reference_or_model,
+        label_key=label_key,
+        batch_key=batch_key,
+        matrix={"layer": layer, "scale": scale},
+        reference_matrix={"layer": reference_layer, "scale": reference_scale},
+    )
+    for cells in [job.query] if isinstance(job.source, Model) else [job.source.cells, job.query]:
+        for rows in cells.blocks():
+            cells.read(rows)  # some faults show only in the values
+    return as_table([*job.notes, *job.source.notes])

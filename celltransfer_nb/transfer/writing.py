@@ -1,0 +1,113 @@
+"""Putting one run's answers into the query: all of them or none."""
+
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..errors import InputError
+from ..inputs.expression import in_memory
+from ..inputs.notes import Note, as_table
+from ..methods.calibration import possible_types
+from ..methods.thresholds import thresholds_at
+from .fields import FORMAT_VERSION, Fields
+from .labeller import Answers
+from .model import Model
+
+NOVELTY_LINE = 0.5
+_VERSIONS = {name: version(name) for name in ("celltransfer-nb", "torch", "anndata", "numpy")}
+
+
+def check_key(query: AnnData, key: str) -> None:
+    """Refuse a key that would replace data which an earlier run did not write, or that no file could hold."""
+    if not isinstance(key, str) or not key or "/" in key:
+        raise InputError(f"key_added is {key!r}, but must be a name without a slash.")
+    record, columns = query.uns.get(key), query.obs.columns
+    if isinstance(record, dict) and "thresholds" in record:
+        Fields.check_version(record)
+    elif (key in columns and f"{key}_best" not in columns) or record is not None:
+        raise InputError(f"The query already has its own {key!r}, which would be replaced. Choose another key_added.")
+
+
+def first_thresholds(model: Model, outlier_fraction: float | None, min_genes: int) -> dict[str, Any]:
+    """An outlier fraction that was asked for overrides the thresholds that a paper sets by hand."""
+    fraction = model.scorer.outlier_fraction if outlier_fraction is None else outlier_fraction
+    quantiles, fractions = model.quantiles.numpy().copy(), np.full(len(model.types), fraction)
+    confidence, fixed = thresholds_at(quantiles, fractions), model.fixed_thresholds.numpy()
+    return {
+        "quantiles": quantiles,
+        "outlier_fraction": fractions,
+        "confidence": np.where(np.isnan(fixed), confidence, fixed) if outlier_fraction is None else confidence,
+        "novelty": 1.0 if model.scorer.published else NOVELTY_LINE,  # the papers reject by confidence alone
+        "min_genes": min_genes,
+    }
+
+
+def new_record(
+    model: Model, params: dict[str, Any], thresholds: dict[str, Any], notes: list[Note], stopped: bool
+) -> dict[str, Any]:
+    embedding, types, rows = (array.numpy().copy() for array in model.landmarks)
+    return {
+        "format_version": FORMAT_VERSION,
+        "types": np.array(model.types, object),
+        "colors": np.array(model.colors, object),
+        "stopped": stopped,
+        "params": {name: value for name, value in (model.params | params).items() if value is not None},
+        "versions": dict(_VERSIONS),
+        "thresholds": thresholds,
+        "report": as_table(notes).rename(index=str),
+        "genes": model.genes[model.important.numpy()].astype(object),
+        "reference": {"embedding": embedding, "type": types, "row": rows, "n_cells": model.type_sizes.numpy().copy()},
+        "corrections": "[]",
+    }
+
+
+def write_fields(query: AnnData, key: str, answers: Answers, record: dict[str, Any]) -> None:
+    """Replace an earlier run's fields, but keep its cell ids and a person's corrections."""
+    obs, types = in_memory(query.obs), record["types"]
+    earlier_ids = obs.get(f"{key}_id")
+    ids_hold = earlier_ids is not None and earlier_ids.is_unique and not earlier_ids.hasnans
+    columns = {
+        "best": pd.Categorical.from_codes(answers.proba.argmax(1), types),
+        "unadapted": pd.Categorical.from_codes(answers.unadapted, types),
+        "confidence": answers.proba.max(1).clip(0, 1),
+        "novelty": answers.novelty,
+        "n_genes": answers.n_genes,
+        "manual": pd.Categorical(obs[f"{key}_manual"]) if f"{key}_manual" in obs else _no_corrections(len(obs)),
+        "id": earlier_ids.to_numpy(object) if ids_hold else _unique_ids(obs.index),
+    }
+    arrays = {
+        f"{key}_proba": answers.proba,
+        f"{key}_set": possible_types(answers.proba),
+        f"{key}_pca": answers.components,
+        f"X_{key}": answers.embedding,
+        f"X_{key}_unadapted": answers.unadapted_embedding,
+    }
+    record = record | {"corrections": query.uns.get(key, record)["corrections"]}
+
+    def commit() -> None:
+        kept = obs.drop(columns=f"{key}_group", errors="ignore")
+        query.obs = kept.assign(**{f"{key}_{name}": column for name, column in columns.items()})
+        query.obsm.update(arrays)
+        query.uns[key] = record
+        Fields(query, key).refresh()
+
+    try:
+        commit()
+    except KeyboardInterrupt:
+        commit()
+        raise
+
+
+def _no_corrections(n_cells: int) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.full(n_cells, -1, np.int8), pd.Index([], dtype=str))
+
+
+def _unique_ids(barcodes: pd.Index) -> np.ndarray:
+    ids = pd.Series(barcodes.to_numpy(object))
+    while not ids.is_unique:
+        repeat = ids.groupby(ids).cumcount()
+        ids = ids.where(repeat == 0, ids + "#" + (repeat + 1).astype(str))
+    return ids.to_numpy(object)
