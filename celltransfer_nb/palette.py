@@ -2,6 +2,8 @@
 
 import colorsys
 
+import numpy as np
+
 UNKNOWN_COLOR = "#9a9a9a"
 
 # Six of Okabe and Ito's colours, then again and again the colour farthest from all before it and from Unknown's grey
@@ -20,6 +22,13 @@ RAMP = ("#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#e5d8
 def type_colors(n_types: int) -> list[str]:
     """Colours for that many types. A longer list starts with the shorter one, so adding a type moves none."""
     return [_COLORS[index] if index < len(_COLORS) else _spare_color(index) for index in range(n_types)]
+
+
+def ramp_colors(n_shades: int) -> list[str]:
+    """That many even steps along `RAMP`."""
+    stops, places = [bytes.fromhex(color[1:]) for color in RAMP], np.linspace(0, len(RAMP) - 1, n_shades)
+    channels = [np.interp(places, range(len(RAMP)), channel) for channel in zip(*stops, strict=True)]
+    return ["#" + bytes(rgb).hex() for rgb in np.column_stack(channels).round().astype(np.uint8)]
 
 
 def _spare_color(index: int) -> str:

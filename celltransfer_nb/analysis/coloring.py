@@ -1,5 +1,6 @@
 """What cells can be coloured by, and in which colours."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -45,6 +46,10 @@ def own_columns(fields: Fields) -> list[str]:
     return [name for name in names if not name.startswith(fields.name("")) or name == fields.name("group")]
 
 
+def likely_column(names: list[str], pattern: str) -> str | None:
+    return next((name for name in names if re.search(pattern, name, re.IGNORECASE)), None)
+
+
 def column_values(adata: AnnData, name: str) -> Values:
     column = adata.obs[name]
     if is_grouping(column):
@@ -54,13 +59,15 @@ def column_values(adata: AnnData, name: str) -> Values:
     return column.to_numpy(float, na_value=np.nan)
 
 
-def gene_values(cells: Cells, gene: str) -> np.ndarray | None:
-    """A gene's log expression in every cell, or None where there is no such gene. Capitals matter only in a tie."""
+def gene_values(cells: Cells, gene: str, rows: np.ndarray | None = None) -> np.ndarray | None:
+    """A gene's log expression in `rows` or all cells, or None if there is no such gene. Capitals only break a tie."""
     names = pd.Index(cells.space.names)
     found = [*np.flatnonzero(names == gene), *np.flatnonzero(names.str.upper() == gene.upper())]
     if not found:
         return None
-    return np.concatenate([cells.read(rows)[:, found[:1]].toarray()[:, 0] for rows in cells.blocks()])
+    if rows is not None:
+        return cells.read(np.sort(rows))[:, found[:1]].toarray()[rows.argsort().argsort(), 0]
+    return np.concatenate([cells.read(block)[:, found[:1]].toarray()[:, 0] for block in cells.blocks()])
 
 
 def values_of(fields: Fields, color: str) -> Values:
@@ -72,6 +79,18 @@ def values_of(fields: Fields, color: str) -> Values:
     if (values := gene_values(all_genes(fields.query, key=fields.key), color)) is None:
         raise InputError(f"{color!r} is not a gene or an obs column of the query, nor one of {', '.join(BUILT_IN)}.")
     return values
+
+
+def joined(query: Values, reference: Values | None, n_reference: int) -> Values:
+    """The query's values and then the reference's, which are missing unless they are of the same kind."""
+    if not isinstance(query, pd.Categorical):
+        return np.concatenate([query, reference if isinstance(reference, np.ndarray) else np.full(n_reference, np.nan)])
+    if not isinstance(reference, pd.Categorical):
+        reference = pd.Categorical.from_codes(np.full(n_reference, -1), query.categories)
+    names = query.categories.union(reference.categories, sort=False)
+    return pd.Categorical.from_codes(
+        np.concatenate([side.set_categories(names).codes for side in (query, reference)]), names
+    )
 
 
 def colors_of(fields: Fields, names: Iterable[str]) -> list[str]:

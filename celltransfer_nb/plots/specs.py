@@ -55,7 +55,11 @@ def _pixels(width: int | str) -> int | str:
 
 def histogram(bins: Spec, lines: Spec, title: str | None) -> Spec:
     """`overview.histogram` on a log scale, under a rule for each threshold in `lines` (name, line, color)."""
-    x = number("from", scale={"domain": [0, 1]}, axis={"title": title, "grid": False, "tickCount": 5, "format": ".1~f"})
+    x = number(
+        "from",
+        scale={"domain": [0, 1]},
+        axis={"title": title, "grid": False, "tickCount": 5, "format": ".1~f", "minExtent": 14},
+    )
     across = {"x": x, "x2": {"field": "to"}}
     axis = {
         "title": title and "Cells",
@@ -89,7 +93,7 @@ def histogram(bins: Spec, lines: Spec, title: str | None) -> Spec:
 
 def curve(points: Spec, now: Spec, scored: bool) -> Spec:
     """`metrics.rejection_curve`, with a dot at `now`: accuracy against rejection, or rejection against the slider."""
-    titles = {"outlier_fraction": "Outlier fraction", "rejected": "Rejected", "effective": "Accuracy of the rest"}
+    titles = {"outlier_fraction": "Outlier fraction", "rejected": "Rejected", "effective": "Effective"}
     x, y = ("rejected", "effective") if scored else ("outlier_fraction", "rejected")
     axis = {"format": ".1~%", "tickCount": 4}
     return {
@@ -177,5 +181,5 @@ def count_bars(counts: pd.DataFrame) -> pd.DataFrame:
 def gene_bars(tests: pd.DataFrame, n_genes: int) -> pd.DataFrame:
     """The genes of a `differential` table that are highest in its first group, as rows for `bars`."""
     top = tests[tests["score"] > 0].nlargest(n_genes, "score")
-    notes = [f"in {a:.0%}, against {b:.0%}" for a, b in zip(top["share_a"], top["share_b"], strict=True)]
+    notes = [f"in {a:.0%}; others {b:.0%}" for a, b in zip(top["share_a"], top["share_b"], strict=True)]
     return pd.DataFrame({"name": top["gene"], "size": top["score"], "note": notes, "color": FILL})

@@ -2,9 +2,12 @@
 
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeVar
 
+from ..methods.events import Listener
+from ..transfer.annotate import Stopped
 from ..transfer.annotate import annotate as _annotate
 from ..transfer.annotate import train as _train
 
@@ -17,10 +20,40 @@ def in_notebook() -> bool:
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
+@contextmanager
+def _monitor() -> Iterator[Listener]:
+    """Shows the monitor while a job runs, and leaves plain HTML in its place, which a saved notebook can show."""
+    from IPython.display import display
+
+    from .parts import close
+    from .pictures import bundle
+    from .training import Monitor
+
+    monitor, outcome = Monitor(), "Failed"
+    place = display(bundle(monitor, "Training…"), raw=True, display_id=True)
+    try:
+        yield monitor
+        outcome = "Done"
+    except KeyboardInterrupt as interrupt:
+        outcome = (
+            "Stopped, keeping the best state so far,"
+            if isinstance(interrupt, Stopped)
+            else "Stopped, with nothing written,"
+        )
+        raise
+    finally:
+        page = f'<div class="ct-monitor">{monitor.finish(outcome)}</div>'
+        place.update({"text/plain": outcome.rstrip(","), "text/html": page}, raw=True)
+        close(monitor)
+
+
 def _monitored(job: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     @functools.wraps(job)
     def run(*arguments: Any, **options: Any) -> Result:
-        return job(*arguments, **options)
+        if options.get("progress", True) is not True or not in_notebook():
+            return job(*arguments, **options)
+        with _monitor() as options["progress"]:
+            return job(*arguments, **options)
 
     return run
 

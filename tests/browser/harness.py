@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -30,6 +31,10 @@ def until(condition, what="the condition"):
         assert time.monotonic() < deadline, f"{what} did not come about"
         time.sleep(0.05)
     return result
+
+
+def _traceback(error):
+    return re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.get("traceback", [])))
 
 
 @contextmanager
@@ -149,7 +154,7 @@ class Notebook:
         self.command("notebook:run-all-cells", wait=wait)
         if wait:
             errors = [output for cell in self.outputs() for output in cell if output["output_type"] == "error"]
-            assert not errors, "\n".join(errors[0]["traceback"])
+            assert not errors, _traceback(errors[0])
 
     def outputs(self):
         """Each cell's outputs, as they would be saved."""
@@ -160,7 +165,7 @@ class Notebook:
         wanted = {"value": f"repr({expression})"}
         reply = self.kernel.execute(code, user_expressions=wanted, store_history=False, reply=True, timeout=PATIENCE)
         for result in (reply["content"], reply["content"].get("user_expressions", {}).get("value", {})):
-            assert result["status"] == "ok", "\n".join(result.get("traceback", []))
+            assert result["status"] == "ok", _traceback(result)
         return ast.literal_eval(ast.literal_eval(result["data"]["text/plain"]))
 
     def value(self, expression):

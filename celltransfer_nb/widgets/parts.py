@@ -1,0 +1,69 @@
+"""Small pieces that the panels share. Users' text is escaped wherever it goes into HTML."""
+
+from collections.abc import Callable, Iterable
+from html import escape
+from typing import Any
+
+import ipywidgets as w
+import pandas as pd
+
+
+def styled(widget: Any, classes: str) -> Any:
+    widget._dom_classes = tuple(f"ct-{name}" for name in classes.split())
+    return widget
+
+
+def row(*children: w.Widget) -> w.HBox:
+    return styled(w.HBox(children), "row")
+
+
+def button(label: str, action: Callable[[], Any], tooltip: str = "", **traits: Any) -> w.Button:
+    widget = w.Button(description=label, tooltip=tooltip or label, **traits)
+    widget.on_click(lambda _: action())
+    return widget
+
+
+def menu(label: str, options: Iterable[tuple[str, Any]], action: Callable[[], Any], **traits: Any) -> w.Dropdown:
+    widget = w.Dropdown(description=label, options=list(options), **traits)
+    widget.observe(lambda _: action(), "value")
+    return widget
+
+
+def offer(widget: w.Dropdown, options: Iterable[tuple[str, Any]]) -> None:
+    """Replace a menu's options, and keep its choice if that is still among them."""
+    options, chosen = tuple(options), widget.value
+    if options != tuple(widget.options):
+        with widget.hold_trait_notifications():
+            widget.options = options
+            widget.index = next((place for place, (_, value) in enumerate(options) if value == chosen), 0)
+
+
+def on_enter(widget: w.Text, action: Callable[[], Any]) -> None:
+    """As `on_submit`, which ipywidgets 8 deprecates for a way that also fires on leaving the box."""
+    widget.on_msg(lambda _, message, __: message.get("event") == "submit" and action())
+
+
+def show(widget: w.Widget, visible: bool) -> None:
+    widget.layout.display = None if visible else "none"
+
+
+def close(widget: w.Widget) -> None:
+    """ipywidgets keeps a widget until it is closed, and closes none of its parts with it."""
+    for part in [*getattr(widget, "children", ()), getattr(widget, "layout", None), getattr(widget, "style", None)]:
+        if part is not None:
+            close(part)
+    widget.close()
+
+
+def text(words: str, look: str = "soft") -> str:
+    return f'<div class="ct-{look}">{escape(words)}</div>'
+
+
+def table(rows: pd.DataFrame) -> str:
+    head = "".join(f"<th>{escape(name.capitalize())}</th>" for name in rows.columns)
+    body = ("".join(f"<td>{escape(str(value))}</td>" for value in line) for line in rows.itertuples(index=False))
+    return f"<table><tr>{head}</tr>{''.join(f'<tr>{line}</tr>' for line in body)}</table>"
+
+
+def counted(number: int, noun: str = "cell") -> str:
+    return f"{number:,} {noun}{'s' * int(number != 1)}"

@@ -1,0 +1,73 @@
+"""A scatter plot for a million cells: positions are sent once, and then a byte a cell."""
+
+from pathlib import Path
+
+import anywidget
+import numpy as np
+import pandas as pd
+import traitlets
+
+from ..analysis.coloring import value_range
+from ..analysis.metrics import crosstab
+from ..palette import RAMP, UNKNOWN_COLOR, ramp_colors
+from ..transfer.fields import UNKNOWN
+
+NO_VALUE_COLOR = UNKNOWN_COLOR + "55"
+N_SHADES = 63
+ANCHOR_CELLS = 10_000
+
+
+class Scatter(anywidget.AnyWidget):
+    """The query's cells, and after them `n_reference` cells of the reference. Code 0 is for cells with no value."""
+
+    _esm = Path(__file__).with_name("static") / "scatter.js"
+    positions = traitlets.Bytes().tag(sync=True)
+    n_reference = traitlets.Int().tag(sync=True)
+    codes = traitlets.Bytes().tag(sync=True)
+    colors = traitlets.List([NO_VALUE_COLOR]).tag(sync=True)
+    selected = traitlets.Bytes().tag(sync=True)
+    legend = traitlets.Dict({"entries": []}).tag(sync=True)
+
+    def place(self, xy: np.ndarray, n_reference: int = 0, frame: np.ndarray | None = None) -> None:
+        """Fill the plane with `frame`, or else with the points themselves."""
+        frame = xy if frame is None else frame
+        low, high = (np.array([extreme(frame[:, 0]), extreme(frame[:, 1])]) for extreme in (np.min, np.max))
+        shares = np.where(high > low, (xy - low) / np.where(high > low, high - low, 1), 0.5)
+        self.xy = (shares * 65535).astype("<u2")
+        self.n_reference, self.positions = n_reference, self.xy.tobytes()
+
+    def highlight(self, selected: np.ndarray) -> None:
+        self.selected = np.packbits(selected).tobytes()
+
+    def color_groups(self, groups: pd.Categorical, colors: list[str], selected: np.ndarray) -> None:
+        """The legend counts the query's cells, which `selected` is a mask of."""
+        names = groups.categories
+        self._color(groups.codes, colors)
+        counts = crosstab(groups.codes[: len(selected)], selected, (len(names), 2)).tolist()
+        anchors = self._anchors(groups.codes, len(names))
+        entries = [
+            {"name": name, "code": code, "color": colors[code], "cells": sum(counts[code]), "selected": counts[code][1]}
+            | {"anchor": None if name == UNKNOWN else anchors.get(code)}
+            for code, name in enumerate(names)
+        ]
+        self.legend = {"entries": sorted(entries, key=lambda entry: entry["name"] != UNKNOWN)}
+
+    def color_numbers(self, values: np.ndarray, title: str) -> None:
+        low, high = value_range(values)
+        shades = ((values - low) * ((N_SHADES - 1) / (high - low))).clip(0, N_SHADES - 1).round()
+        self._color(np.where(np.isnan(shades), -1, shades).astype(np.int8), ramp_colors(N_SHADES))
+        ticks = [f"{tick:,.0f}" if abs(tick) >= 100 else f"{tick:.3g}" for tick in np.linspace(low, high, 3)]
+        self.legend = {"entries": [], "ramp": {"title": title, "colors": list(RAMP), "ticks": ticks}}
+
+    def _color(self, codes: np.ndarray, colors: list[str]) -> None:
+        self.shades = codes.astype("<u2" if len(colors) > 255 else "u1") + 1  # -1 wraps round to 0
+        self.colors, self.codes = [NO_VALUE_COLOR, *colors], self.shades.tobytes()
+
+    def _anchors(self, codes: np.ndarray, n_groups: int) -> dict[int, list[int]]:
+        """Where each group is densest. Its mean may lie between two of its islands."""
+        step = 1 + len(codes) // ANCHOR_CELLS
+        codes, xy = codes[::step], self.xy[::step]
+        squares = (xy[:, 0] >> 13) * 8 + (xy[:, 1] >> 13)
+        there = (codes >= 0) & (crosstab(codes, squares, (n_groups, 64)).argmax(1)[codes] == squares)
+        sizes, x, y = (np.bincount(codes[there], weights, n_groups) for weights in (None, *xy[there].T))
+        return {int(code): [int(x[code] / sizes[code]), int(y[code] / sizes[code])] for code in sizes.nonzero()[0]}
