@@ -1,11 +1,13 @@
 """Relabelling the selection."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import ipywidgets as w
 
 from . import parts
-from .download import Download
+from .form.exchange import Download
+from .form.messages import Message
 
 if TYPE_CHECKING:
     from .explorer import Explorer
@@ -26,13 +28,12 @@ class CorrectionBar(w.HBox):
             "Relabel", self._relabel, "Write this label to the selected cells", button_style="primary"
         )
         self.undo, self.redo = parts.button("Undo", explorer.undo), parts.button("Redo", explorer.redo)
-        self.download = Download(
-            "Download log", lambda: ("corrections.json", self.fields.record["corrections"].encode())
-        )
+        message = Message()
+        self.download = Download("Download log", message, "corrections.json", self._save_log)
         self.name_box.observe(lambda _: self.draw(), "value")
         parts.on_enter(self.name_box, self._relabel)
         edits = [self.label_menu, self.name_box, self.apply, self.undo, self.redo, self.download]
-        super().__init__([doubtful, self.clear, *edits])
+        super().__init__([doubtful, self.clear, *edits, message])
         parts.styled(self, "card row")
 
     def ask_for_name(self) -> None:
@@ -46,7 +47,7 @@ class CorrectionBar(w.HBox):
         parts.show(self.name_box, self.label_menu.value == NEW_TYPE)
         self.clear.disabled = not n_cells
         self.apply.disabled = not n_cells or self._label() == ""
-        self.undo.disabled = self.download.disabled = self.fields.record["corrections"] == "[]"
+        self.undo.disabled = self.fields.record["corrections"] == "[]"
         self.redo.disabled = not explorer.undone
 
     def _label(self) -> str | None:
@@ -58,3 +59,6 @@ class CorrectionBar(w.HBox):
         if not self.apply.disabled:
             self.explorer.relabel(self._label())
             self.name_box.value = ""
+
+    def _save_log(self, path: Path) -> None:
+        path.write_text(self.fields.record["corrections"], encoding="utf-8")
