@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class Cells:
 
     def __init__(self, expression: Expression, space: GeneSpace, columns: np.ndarray, slots: np.ndarray) -> None:
         self.expression, self.space, self.n_cells = expression, space, expression.n_cells
+        self._columns, self._slots = columns, slots
         sources, targets = np.bincount(slots, minlength=len(space)), np.bincount(columns)
         self.present = sources > 0
         # Most columns only move. The few that are summed or shared get a code below _UNUSED, and a matrix product.
@@ -58,22 +60,53 @@ class Cells:
         """The same for raw rows that the caller has read, the first of which is row `start`."""
         return self._normalise(as_block(block), range(start, start + block.shape[0]))
 
-    def _normalise(self, block: Block, rows: range | np.ndarray) -> sparse.csr_array:
-        """In pieces that fit the processor's cache, which is nearly three times as fast as all at once."""
-        n_rows = block.shape[0]
-        # Memory that is reserved but never written costs nothing.
-        n_stored = math.prod(block.shape) if self.expression.restore else block.size
-        room = n_stored + n_rows * (self._mixer.nnz - self._mixer.shape[0])
-        data, indices, indptr = np.empty(room, np.float32), np.empty(room, np.int32), np.zeros(n_rows + 1, np.int32)
-        step = 1 + _PIECE_VALUES * n_rows // (n_stored + 1)
-        for start in range(0, n_rows, step):
-            stop, filled = min(start + step, n_rows), indptr[start]
-            piece, columns, ends = self._normalise_piece(self._checked(row_range(block, start, stop), rows[start:stop]))
-            data[filled : filled + len(piece)], indices[filled : filled + len(piece)] = piece, columns
-            indptr[start : stop + 1] = filled + ends
-        return sparse.csr_array((data[: indptr[-1]], indices[: indptr[-1]], indptr), (n_rows, len(self.space)))
+    def gene(self, slot: int) -> np.ndarray:
+        """One column of `read`, for all cells. After the first call, only that gene's values are looked at."""
+        sources, found = self._columns[self._slots == slot], []
+        for rows in self._ranges():
+            raw = self.expression.rows.read(rows)
+            if isinstance(raw, np.ndarray) or self.expression.restore or self.expression.has_repeated_entries:
+                raw = self._checked(raw, rows)
+            kept = np.flatnonzero(np.isin(raw.indices, sources, kind="sort"))
+            few = sparse.csr_array((raw.data[kept], raw.indices[kept], np.searchsorted(kept, raw.indptr)), raw.shape)
+            found.append(sparse.csr_array(self._matched(few), (len(rows), len(self.space)))[:, [slot]].toarray()[:, 0])
+        return np.concatenate(found) if self.space.scaled else np.log1p(np.concatenate(found) * self._factors)
 
-    def _normalise_piece(self, raw: sparse.csr_array) -> tuple[np.ndarray, ...]:
+    def _ranges(self) -> Iterator[range]:
+        return (range(self.n_cells)[rows] for rows in self.blocks())
+
+    @cached_property
+    def _factors(self) -> np.ndarray:
+        pieces = (piece for rows in self._ranges() for piece in self._pieces(self.expression.rows.read(rows), rows))
+        return np.concatenate([_factors(data, indptr) for data, _, indptr in pieces])
+
+    def _normalise(self, block: Block, rows: range | np.ndarray) -> sparse.csr_array:
+        # Memory that is reserved but never written costs nothing.
+        room = self._n_stored(block) + len(rows) * (self._mixer.nnz - self._mixer.shape[0])
+        data, indices, indptr = np.empty(room, np.float32), np.empty(room, np.int32), np.zeros(len(rows) + 1, np.int32)
+        row = 0
+        for values, columns, ends in self._pieces(block, rows):
+            if not self.space.scaled:
+                values *= np.repeat(_factors(values, ends), np.diff(ends))
+                # numpy's log is three times as fast as its log1p. One bit above 1 keeps tiny values above zero.
+                np.log(np.add(values, np.nextafter(np.float32(1), np.float32(2)), out=values), out=values)
+            place = slice(indptr[row], indptr[row] + len(values))
+            data[place], indices[place], indptr[row : row + len(ends)] = values, columns, place.start + ends
+            row += len(ends) - 1
+        return sparse.csr_array((data[: indptr[-1]], indices[: indptr[-1]], indptr), (len(rows), len(self.space)))
+
+    def _n_stored(self, block: Block) -> int:
+        return math.prod(block.shape) if self.expression.restore else block.size
+
+    def _pieces(self, block: Block, rows: range | np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        """`_matched` in pieces that fit the processor's cache, which is nearly three times as fast as all at once."""
+        step = 1 + _PIECE_VALUES * len(rows) // (self._n_stored(block) + 1)
+        for start in range(0, len(rows), step):
+            stop = min(start + step, len(rows))
+            yield self._matched(self._checked(row_range(block, start, stop), rows[start:stop]))
+
+    def _matched(self, raw: sparse.csr_array) -> tuple[np.ndarray, ...]:
+        """New CSR arrays of these rows on the space's genes, on a linear scale."""
         codes = self._codes.take(raw.indices, mode="wrap")  # "wrap" skips the bounds check, and a buffer with it
         data, indices, indptr = self._linear(raw, codes, codes > _UNUSED)
         if self._mixer.nnz:
@@ -83,12 +116,6 @@ class Cells:
             row_ends = np.repeat(indptr[1:], np.diff(mixed.indptr))
             data, indices = np.insert(data, row_ends, mixed.data), np.insert(indices, row_ends, mixed.indices)
             indptr = indptr + mixed.indptr
-        if not self.space.scaled and len(data):
-            sizes = np.diff(indptr)
-            totals = np.add.reduceat(data, indptr[:-1][sizes > 0])
-            data *= np.repeat(TOTAL / np.maximum(totals, 1e-30), sizes[sizes > 0])
-            # numpy's log is over three times as fast as its log1p. One bit above 1 keeps the tiniest value above zero.
-            np.log(np.add(data, np.nextafter(np.float32(1), np.float32(2)), out=data), out=data)
         return data, indices, indptr
 
     def _checked(self, block: Block, rows: range | np.ndarray) -> sparse.csr_array:
@@ -126,3 +153,10 @@ class Cells:
             else:
                 np.expm1(data, out=data)
         return data, codes, indptr
+
+
+def _factors(data: np.ndarray, indptr: np.ndarray) -> np.ndarray:
+    """What brings each row's total to TOTAL."""
+    totals, filled = np.zeros(len(indptr) - 1, np.float32), np.diff(indptr) > 0
+    totals[filled] = np.add.reduceat(data, indptr[:-1][filled])
+    return TOTAL / np.maximum(totals, 1e-30)

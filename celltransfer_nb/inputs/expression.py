@@ -100,7 +100,7 @@ def select_expression(
             continue
         if best and best.scale.kind == "counts" and holder.shape[1] <= best.rows.n_columns:
             continue
-        matrix = holder.layers[name] if name is not None else _x_of(holder)
+        matrix = holder.layers[name] if name is not None else x_of(holder)
         if matrix is None or not matrix.shape[1]:
             continue
         try:
@@ -132,7 +132,7 @@ def _has_values(expression: Expression) -> bool:
     return bool(as_sparse(expression.rows.sample).data.any())
 
 
-def _x_of(holder: Any) -> Any:
+def x_of(holder: Any) -> Any:
     try:
         return holder.X
     except (KeyError, AttributeError):  # a backed file with no X

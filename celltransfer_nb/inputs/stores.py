@@ -11,7 +11,7 @@ from anndata.abc import CSCDataset, CSRDataset
 from anndata.experimental import write_dispatched
 from anndata.io import read_elem, sparse_dataset
 
-from .expression import in_memory
+from .expression import in_memory, x_of
 from .storage import BLOCK_VALUES
 
 _MAPPINGS = ("obsm", "varm", "obsp", "varp", "uns")
@@ -36,15 +36,24 @@ def open_store(root: Any) -> AnnData:
 
 def write_store(root: Any, adata: AnnData) -> None:
     """Write `adata` to an empty h5py or zarr group, changing nothing in it."""
+    parts = {key: _writable(in_memory(getattr(adata, key))) for key in ("obs", "var")}
+    parts |= {key: dict(getattr(adata, key)) for key in _MAPPINGS}
+    parts["layers"] = {name: layer for name, layer in adata.layers.items() if name is not None}
+    if (matrix := x_of(adata)) is not None:
+        parts["X"] = matrix
+    if adata.raw is not None and (matrix := x_of(adata.raw)) is not None:
+        parts["raw"] = {"X": matrix, "var": _writable(in_memory(adata.raw.var)), "varm": dict(adata.raw.varm)}
     with settings.override(allow_write_nullable_strings=True):
-        write_dispatched(root, "/", adata, callback=_write_element)
+        for key, part in parts.items():
+            write_dispatched(root, key, part, callback=_write_element)
+    root.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
+    if "raw" in parts:
+        root["raw"].attrs.update({"encoding-type": "raw", "encoding-version": "0.1.0"})
 
 
 def _write_element(write: Callable[..., None], store: Any, key: str, element: Any, **context: Any) -> None:
     options = context["dataset_kwargs"]
     source = element.group if isinstance(element, CSRDataset | CSCDataset) else element
-    if element is None and key.strip("/") in ("X", "raw"):
-        return  # anndata's backed mode would take a stored None for a matrix
     if isinstance(source, h5py.Group | h5py.Dataset) and isinstance(store, h5py.Group):
         store.copy(source, key)
     elif isinstance(element, CSRDataset | CSCDataset):
@@ -56,8 +65,6 @@ def _write_element(write: Callable[..., None], store: Any, key: str, element: An
         write_dispatched(store, key, next(parts), callback=_write_element, dataset_kwargs=options)
         for part in parts:
             sparse_dataset(store[key]).append(part)
-    elif context["iospec"].encoding_type == "dataframe":
-        write(store, key, _writable(in_memory(element)), dataset_kwargs=options)
     else:
         write(store, key, element, dataset_kwargs=options)
 

@@ -129,6 +129,7 @@ def test_barcodes_may_repeat_within_and_across_sides():
     assert (query.obs["celltransfer"] == "mine").to_numpy().nonzero()[0].tolist() == [3]
 
 
+@pytest.mark.filterwarnings("ignore:The query lacks genes")
 def test_another_tissue_is_mostly_unknown_with_a_notice(shared):
     reference, query = (ct.read(shared / "data" / f"{name}.h5ad") for name in ("pbmc3k", "segerstolpe"))
     with pytest.warns(ct.InputWarning, match="tissue"):

@@ -313,3 +313,12 @@ def test_rows_come_out_alike_however_they_are_cut_up(monkeypatch):
     for rows in (slice(None), slice(3, 80, 2), np.arange(1, 90, 2)):
         expected = logged(query)[rows][:, np.argsort(query.var_names)]
         np.testing.assert_allclose(cells.read(rows).toarray(), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("values", [lambda cells: cells.X, logged, scaled])
+def test_one_gene_is_that_column_of_all(values):
+    query = with_features(cells := clean("query"), [cells.var_names[0]], cells.X[:, 5].toarray())
+    cells, _ = prepare_reference(select_expression(remade(query, values(query)), "query"))
+    whole = cells.read(slice(None)).toarray()
+    for slot in (0, 7):
+        np.testing.assert_allclose(cells.gene(slot), whole[:, slot], atol=1e-5)

@@ -1,0 +1,58 @@
+import pandas as pd
+from playwright.sync_api import expect
+
+import celltransfer_nb as ct
+from tests.simulate import simulate
+
+TYPES = ("<b>alpha</b>", "=beta", "Gamma/PP")
+
+
+def downloaded(page, label, path):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=label).click()
+    download.value.save_as(path)
+    return path
+
+
+def test_from_files_to_downloads(jupyter, tmp_path):
+    reference, query = simulate(200, types=TYPES, seed=1), simulate(600, types=TYPES, seed=2)
+    reference.to_df().T.to_csv(jupyter.folder / "counts.csv")
+    reference.obs[["donor", "cell_type"]].to_csv(jupyter.folder / "cells.csv")
+    (tmp_path / "seurat.rds").write_bytes(b"R")
+    ct.write(query, tmp_path / "mine.h5ad")
+    assert (tmp_path / "mine.h5ad").stat().st_size > 2**21  # more than one piece, in both directions
+
+    with jupyter.notebook("import celltransfer_nb as ct\nform = ct.app()\nform") as notebook:
+        notebook.run_all()
+        page = notebook.page
+        run = page.get_by_role("button", name="Run", exact=True).and_(page.locator(".widget-button"))
+        expect(run).to_be_disabled()
+
+        page.get_by_label("Reference", exact=True).select_option(label="counts.csv")
+        expect(page.get_by_text("The reference has no column of labels")).to_be_visible()
+        page.get_by_label("Cell table").first.select_option(label="cells.csv")
+        expect(page.get_by_label("Label column")).to_have_value("cell_type")
+
+        for name, words in (("seurat.rds", "is an R file"), ("mine.h5ad", "600 of the reference's 600 genes")):
+            with page.expect_file_chooser() as chooser:
+                page.get_by_role("button", name="Upload query", exact=True).click()
+            chooser.value.set_files(tmp_path / name)
+            expect(page.get_by_text(words)).to_be_visible()
+        assert (jupyter.folder / "uploads" / "mine.h5ad").read_bytes() == (tmp_path / "mine.h5ad").read_bytes()
+
+        page.get_by_label("Method").select_option("linear")
+        run.click()
+        expect(page.get_by_text("Ran on 600 cells")).to_be_visible()
+        expect(page.locator(".jp-OutputArea canvas").first).to_be_visible()
+        notebook.execute("form.explorer.selection = [0, 1]; form.explorer.relabel('mine')")
+
+        table = pd.read_csv(downloaded(page, "Labels (CSV)", tmp_path / "labels.csv"))
+        cells = ct.read(downloaded(page, "Everything (h5ad)", tmp_path / "labelled.h5ad"))
+        report = downloaded(page, "Report (HTML)", tmp_path / "report.html").read_text(encoding="utf-8")
+        assert table["celltransfer"][:2].tolist() == ["mine", "mine"] and "'=beta" in set(table["celltransfer"])
+        assert cells.obs["celltransfer_best"].tolist() == query.obs["cell_type"].tolist()
+        assert (cells.X != query.X).nnz == 0 and "A person corrected <b>2</b>" in report
+
+        code = page.locator("pre", has_text="reference = ct.read").inner_text()
+        same = "query.obs['celltransfer_confidence'].equals(form.query.obs['celltransfer_confidence'])"
+        assert notebook.execute(code, same)

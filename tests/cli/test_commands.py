@@ -1,0 +1,136 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import celltransfer_nb as ct
+from celltransfer_nb.cli import arguments, commands, main
+from celltransfer_nb.inputs import files
+from celltransfer_nb.methods.registry import METHODS
+from tests.inputs.forms import clean, clean_labels
+
+PAIR = "query.h5ad reference.h5ad -l cell_type"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for side in ("reference", "query"):
+        ct.write(clean(side), f"{side}.h5ad")
+
+    def run(line):
+        try:
+            code = main(line.split())
+        except SystemExit as stop:
+            code = stop.code
+        return code, *capsys.readouterr()
+
+    return run
+
+
+def test_help_loads_no_slow_library():
+    script = (
+        "import sys, contextlib; from celltransfer_nb.cli import main\n"
+        "with contextlib.suppress(SystemExit): main(['annotate', '--help'])\n"
+        "assert not {'numpy', 'pandas', 'anndata', 'torch'} & set(sys.modules)"
+    )
+    assert (
+        "--label-key"
+        in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    )
+
+
+def test_the_methods_on_offer_are_those_that_exist():
+    assert set(arguments.METHODS) == set(METHODS)
+
+
+def test_the_demo_prints_its_figures(run):
+    code, out, err = run("demo -m linear -q")
+    assert (code, err) == (0, "")
+    assert float(next(line for line in out.splitlines() if line.startswith("overall")).split()[2]) > 0.85
+
+
+def test_annotate_writes_each_output_and_keeps_results_apart_from_progress(run):
+    code, out, err = run(f"annotate {PAIR} -m linear -o out.csv -o out.h5ad --save-model m --key-added mine")
+    assert code == 0 and "Gamma/PP" in out and "Read as counts" in err and "Read as" not in out
+    assert (
+        pd.read_csv("out.csv")["mine_best"].tolist() == ct.read("out.h5ad").obs["mine_best"].tolist() == clean_labels()
+    )
+    assert ct.load("m").method == "linear"
+
+
+def test_a_model_from_tables_labels_a_query_on_disk(run, monkeypatch):
+    reference = clean("reference")
+    reference.to_df().T.to_csv("counts.tsv.gz", sep="\t")
+    reference.obs[::-1].to_csv("cells.csv")
+    assert run("train counts.tsv.gz --labels cells.csv -l cell_type -m linear -o model.h5 -q")[0] == 0
+    monkeypatch.setattr(files, "LARGE_FILE", 0)
+    assert run("annotate query.h5ad model.h5 -q")[::2] == (0, "")
+    labelled = ct.read("query_labelled.h5ad")
+    assert (labelled.obs["celltransfer_best"].to_numpy(str) == clean_labels()).mean() > 0.97
+    assert (labelled.X != clean("query").X).nnz == 0
+
+
+def test_an_input_is_replaced_only_when_asked(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "LARGE_FILE", 0)
+    before = (tmp_path / "query.h5ad").read_bytes()
+    code, _, err = run(f"annotate {PAIR} -o ./query.h5ad")
+    assert code == 1 and err.endswith("replace it with --overwrite.\n") and "Reading" not in err
+    assert (tmp_path / "query.h5ad").read_bytes() == before
+    assert run(f"annotate {PAIR} -m linear -o query.h5ad --overwrite")[0] == 0
+    assert ct.read("query.h5ad").obs["celltransfer_best"].tolist() == clean_labels()
+
+
+def test_check_prints_the_report_and_writes_nothing(run, tmp_path):
+    code, out, _ = run(f"check {PAIR}")
+    assert code == 0 and "240 of the reference's 240 genes" in out and len(list(tmp_path.iterdir())) == 2
+
+
+def test_report_reads_what_annotate_wrote(run, tmp_path):
+    run(f"annotate {PAIR} -m linear -o out.zarr")
+    assert run("report out.zarr --truth-key cell_type --title Islets")[0] == 0
+    assert "<h1>Islets</h1>" in (tmp_path / "out.html").read_text(encoding="utf-8")
+
+
+def test_tutorials_are_copied(run, tmp_path):
+    assert run("tutorials room --no-fetch")[0] == 0 and (tmp_path / "room" / "00_quickstart.ipynb").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "words"),
+    [
+        ("", 2, "COMMAND"),
+        (f"annotate {PAIR} --method magic", 2, "invalid choice"),
+        ("annotate absent.h5ad reference.h5ad", 1, "no file or folder 'absent.h5ad'"),
+        ("annotate query.h5ad reference.h5ad", 1, "--label-key"),
+        ("train reference.h5ad -l celltype -o m", 1, "Likely columns: 'cell_type'"),
+        ("annotate query.h5ad junk.model", 1, "junk.model"),
+        (f"annotate {PAIR} -o out.xlsx", 1, "must end in"),
+        (f"annotate {PAIR} -o absent/out.csv", 1, "does not exist"),
+        (f"annotate {PAIR} -o out.csv --save-model out.csv", 1, "same name"),
+        (f"annotate {PAIR} --report out.pdf", 1, "must end in .html"),
+        (f"annotate {PAIR} --outlier-fraction 5", 1, "fraction"),
+        ("report query.h5ad", 1, "no annotation"),
+    ],
+)
+def test_a_fault_is_one_line_and_an_exit_code(line, code, words, run, tmp_path):
+    (tmp_path / "junk.model").write_bytes(b"junk" * 9)
+    found, out, err = run(line)
+    errors = [line for line in err.splitlines() if not line.startswith("Reading")]
+    assert (found, out, len(errors)) == (code, "", 1) and words in errors[0]
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+@pytest.mark.parametrize(("fault", "code"), [(KeyboardInterrupt, 130), (OSError(28, "No space left"), 3)])
+def test_a_write_that_is_cut_short_leaves_nothing(fault, code, run, tmp_path, monkeypatch):
+    def fail(*_):
+        raise fault
+
+    monkeypatch.setattr(files, "write_store", fail)
+    assert run(f"annotate {PAIR} -m linear")[0] == code and len(list(tmp_path.iterdir())) == 2
+
+
+def test_terminal_codes_in_labels_are_not_printed(capsys):
+    commands._print("a\x1b[2Jb")
+    assert capsys.readouterr().out == "a [2Jb\n"

@@ -1,0 +1,57 @@
+"""The form's state, driven as the front end would. tests/browser/test_app.py clicks through it."""
+
+import pytest
+
+import celltransfer_nb as ct
+from celltransfer_nb.widgets.form import exchange
+from celltransfer_nb.widgets.form.messages import Message
+
+
+@pytest.fixture
+def form(pair, tmp_path):
+    reference, query = pair
+    ct.write(reference, tmp_path / "reference.h5ad")
+    ct.write(query, tmp_path / "query.h5ad")
+    ct.train(reference, label_key="cell_type", method="linear", progress=False).save(tmp_path / "saved.model")
+    return ct.app(tmp_path)
+
+
+def test_the_examples_are_checked_as_soon_as_both_are_chosen(form):
+    form.reference_source.choice.label = "Example: human pancreas (Baron)"
+    assert form.run.disabled and form.label_key.value == "cell_type"
+    form.query_source.choice.label = "Example: mouse pancreas (Baron)"
+    assert not form.run.disabled and "orthologues" in form.checked.value
+    assert "query = ct.datasets.demo()[1]" in form.python.value
+
+
+def test_a_model_needs_no_label_column_and_corrections_outlive_another_choice(form):
+    form.reference_source.choice.label, form.query_source.choice.label = "saved.model", "query.h5ad"
+    assert form.label_key.disabled and "ct.annotate(query, reference)" in form.python.value
+    form.run.click()
+    ct.relabel(form.query, [0], "mine")
+    for name in ("reference.h5ad", "query.h5ad"):
+        form.query_source.choice.label = name
+        form.run.click()
+        assert (form.query.obs["celltransfer"].iloc[0] == "mine") == (name == "query.h5ad")
+
+
+def test_a_bad_path_is_shown_as_text_and_stops_the_run(form):
+    form.reference_source.choice.label, form.query_source.choice.label = "reference.h5ad", "query.h5ad"
+    form.query_source.choice.label, form.query_source.path.value = "Another path on the server…", "<b>absent"
+    assert form.run.disabled and "&lt;b&gt;absent" in form.query_source.message.value
+
+
+def test_an_upload_stays_in_its_folder_replaces_nothing_and_has_a_limit(tmp_path, monkeypatch):
+    message, saved = Message(), []
+    upload = exchange.Upload("Upload", message, tmp_path / "uploads", saved.append)
+
+    def send(name, content, size):
+        upload._handle_custom_msg({"name": name, "size": size, "offset": 0, "view": 0}, [content])
+
+    send("cells.csv", b"first", 5)
+    send("../cells.csv", b"second", 6)
+    send("cut.csv", b"half", 8)
+    monkeypatch.setattr(exchange, "MAX_UPLOAD", 3)
+    send("large.csv", b"four", 4)
+    assert [(path.name, path.read_bytes()) for path in saved] == [("cells.csv", b"first"), ("2_cells.csv", b"second")]
+    assert set((tmp_path / "uploads").iterdir()) == set(saved) and "limit for uploads" in message.value
