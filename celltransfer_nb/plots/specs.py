@@ -66,6 +66,7 @@ def histogram(bins: Spec, lines: Spec, title: str | None) -> Spec:
         "values": [10**power for power in range(7)],
         "format": "~s",
         "labelOverlap": True,
+        "minExtent": 26,  # so that the plot keeps its place as the counts change
     }
 
     def bars(field: str, color: str, inset: float) -> Spec:

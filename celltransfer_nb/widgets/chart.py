@@ -49,7 +49,7 @@ def assets() -> Assets:
 
 
 class Chart(anywidget.AnyWidget):
-    """Draws `spec`, whose named data are `tables`. `on_pick` gets the rows at both ends of a drag, and the Shift key."""
+    """Draws `spec`, whose named data are `tables`. `on_pick` gets the rows at both ends of a drag, and Shift."""
 
     _esm = STATIC / "chart.js"
     label = traitlets.Unicode().tag(sync=True)

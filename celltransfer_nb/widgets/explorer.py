@@ -176,8 +176,8 @@ class Explorer(Review, w.VBox):
         target = "explorer.query" if self.was_view else "query"
         subset = "This is a subset, so the AnnData that it came from does not change. " * self.was_view
         return (
-            f'<div class="ct-soft" role="status">{subset}<code>{target}.obs["{escape(self.key)}"]</code> holds these labels, '
-            f"with {parts.counted(corrected, 'corrected cell')}. "
+            f'<div class="ct-soft" role="status">{subset}<code>{target}.obs["{escape(self.key)}"]</code> '
+            f"holds these labels, with {parts.counted(corrected, 'corrected cell')}. "
             f"No file changes until <code>ct.write({target}, path)</code>.</div>"
         )
 

@@ -170,10 +170,7 @@ class MapPanel(w.VBox):
 
     @functools.cached_property
     def _reference_genes(self) -> Cells:
-        params = self.fields.record["params"]
-        return all_genes(
-            self.explorer.reference, layer=params.get("reference_layer"), scale=params.get("reference_scale")
-        )
+        return all_genes(self.explorer.reference)
 
     def _heard(self, event: str, add: bool = False, **details: Any) -> None:
         explorer, n_cells = self.explorer, self.fields.query.n_obs

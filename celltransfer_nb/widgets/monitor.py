@@ -29,21 +29,18 @@ def _monitor() -> Iterator[Listener]:
     from .pictures import bundle
     from .training import Monitor
 
-    monitor, outcome = Monitor(), "Failed"
+    monitor, outcome = Monitor(), ""
     place = display(bundle(monitor, "Training…"), raw=True, display_id=True)
     try:
         yield monitor
         outcome = "Done"
     except KeyboardInterrupt as interrupt:
-        outcome = (
-            "Stopped, keeping the best state so far,"
-            if isinstance(interrupt, Stopped)
-            else "Stopped, with nothing written,"
-        )
+        kept = isinstance(interrupt, Stopped)
+        outcome = "Stopped: the best state so far was kept" if kept else "Stopped: nothing was written"
         raise
-    finally:
-        page = f'<div class="ct-monitor">{monitor.finish(outcome)}</div>'
-        place.update({"text/plain": outcome.rstrip(","), "text/html": page}, raw=True)
+    finally:  # an error speaks for itself
+        page = outcome and f'<div class="ct-monitor tex2jax_ignore mathjax_ignore">{monitor.finish(outcome)}</div>'
+        place.update({"text/plain": outcome, "text/html": page}, raw=True)
         close(monitor)
 
 

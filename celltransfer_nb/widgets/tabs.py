@@ -130,8 +130,8 @@ class Tabs(w.VBox):
             self.explorer.select(cells, add=add, caption=f"{row['label']} in {row['sample']}")
 
         chart = composition(self.query, menu.value or None, key=self.fields.key)
-        chart = chart.properties(width="container").configure_legend(disable=True)
-        note = parts.text("The colours are the labels' own. Click a bar to select its cells.")
+        chart.width, chart.encoding.color.legend = "container", None
+        note = parts.text("The colours are those of the map's labels, and Unknown is grey. Click a bar to select it.")
         return [menu, self._chart("Labels in each sample", chart, select), w.HTML(note)]
 
     def _markers(self) -> Page:
@@ -156,7 +156,9 @@ class Tabs(w.VBox):
         settings = {"max_cells": 1000, "key": self.fields.key}
         note = differential(self.query, cells, others, n_splits=5, **settings).attrs["note"]
         chart = differential_heatmap(self.query, cells, others, names=["selection", menu.label], **settings)
-        return [menu, w.HTML(parts.text(note)), self._chart("Genes that differ", chart)]
+        for part in chart.vconcat:
+            part.width = 320
+        return [menu, self._chart("Genes that differ", chart), w.HTML(parts.text(note))]
 
     def _log(self) -> Page:
         log = log_table(self.fields)

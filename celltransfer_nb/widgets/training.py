@@ -12,10 +12,11 @@ from ..methods.events import Event, Snapshot
 from ..palette import type_colors
 from . import pictures
 
-PAUSE = 0.25  # seconds between drawings, at least
+PAUSE, LONGEST_PAUSE = 0.25, 2.0  # seconds between drawings
 BUDGET = 0.02  # the share of the time that drawing may take
-PLANE = 220
-N_NAMES = 14
+WIDTH, HEIGHT = 210, 170
+N_NAMES = 11
+ROW = "display:flex;flex-wrap:wrap;align-items:start;gap:8px 14px;margin-top:6px"
 
 # A busy kernel reads no messages from widgets, so Stop has Jupyter interrupt it.
 STOP = (
@@ -51,77 +52,75 @@ class Monitor(w.VBox):
 
     def __init__(self) -> None:
         self.status, self.stop, self.charts = w.HTML(layout={"flex": "1"}), w.HTML(STOP), w.HTML()
-        super().__init__([w.HBox([self.status, self.stop]), self.charts], layout={"max_width": "960px"})
-        self.add_class("ct-monitor")
+        super().__init__([w.HBox([self.status, self.stop]), self.charts], _dom_classes=["ct-monitor"])
         self.stages: list[Stage] = []
         self._started = self._due = time.perf_counter()
-        self._plane = ""
-        self._undrawn: Event | None = None
+        self._before = self._after = ""
         self.status.value = _line("<b>Reading the data</b>", 0)
 
     def __call__(self, event: Event) -> None:
         now = time.perf_counter()
         last = self.stages[-1] if self.stages else None
-        opens = last is None or last.name != event.stage or event.step < last.step
-        if opens:
-            self._draw_plane()  # the last stage's end, while its snapshot still holds
+        if opens := last is None or last.name != event.stage or event.step < last.step:
             self.stages.append(Stage(event.stage, now, now))
-        stage = self.stages[-1]
+        stage, due = self.stages[-1], now >= self._due
         stage.step, stage.steps, stage.ended = event.step, event.steps, now
         for name, value in event.figures.items():
             if math.isfinite(value):
-                stage.figures.setdefault(name, []).append((event.step, float(value)))
-        self._undrawn = event if event.snapshot else self._undrawn
-        if opens or now >= self._due:
+                stage.figures.setdefault(name.replace("_", " "), []).append((event.step, float(value)))
+        if event.snapshot is not None and not self._before:
+            self._before = _plane("At first (the reference is pale)", event, event.snapshot())
+        elif event.snapshot is not None and (due or event.step == event.steps):
+            cells = event.snapshot()
+            self._after = _plane(f"{stage.name}, step {stage.step:,}", event, cells) + _legend(event, cells)
+        if opens or due:
             left = stage.seconds_left()
             words = f"<b>{escape(stage.name)}</b> &nbsp;{stage.step:,} of {stage.steps:,}"
             words += "" if left is None else f", about {_duration(left)} left"
             self.status.value = _line(words, stage.step / max(stage.steps, 1))
-        if now >= self._due:
+        if due:
             self._draw_charts(running=True)
-            self._due = now + max(PAUSE, (time.perf_counter() - now) / BUDGET)
+            self._due = now + min(max(PAUSE, (time.perf_counter() - now) / BUDGET), LONGEST_PAUSE)
 
     def finish(self, outcome: str = "Done") -> str:
         """Say how the run ended, and return the monitor as plain HTML."""
         self.stop.layout.display = "none"
-        times = ", ".join(f"{stage.name} {_duration(stage.ended - stage.started)}" for stage in self.stages)
-        took = _duration(time.perf_counter() - self._started)
-        self.status.value = (
-            f'<div><b>{escape(outcome)}</b> after {took} &nbsp;<span style="opacity:.72">{escape(times)}</span></div>'
-        )
+        times = ", ".join(f"{stage.name.lower()} {_duration(stage.ended - stage.started)}" for stage in self.stages)
+        times = escape(f"{_duration(time.perf_counter() - self._started)} in all; {times}".rstrip("; "))
+        self.status.value = f'<div><b>{escape(outcome)}.</b> <span style="opacity:.72">{times}</span></div>'
         self._draw_charts(running=False)
         return self.status.value + self.charts.value
 
     def _draw_charts(self, running: bool) -> None:
-        self._draw_plane()
         plots = [plot for stage in self.stages for plot in stage.plots(running and stage is self.stages[-1])]
-        style = "display:flex;flex-wrap:wrap;align-items:start;gap:8px 14px;margin-top:6px"
-        self.charts.value = f'<div style="{style}">{"".join(plots)}{self._plane}</div>'
-
-    def _draw_plane(self) -> None:
-        event, self._undrawn = self._undrawn, None
-        if event is not None and event.snapshot is not None:
-            self._plane = _plane(event, event.snapshot())
+        planes = self._before + self._after
+        self.charts.value = f'<div style="{ROW}">{planes}</div><div style="{ROW}">{"".join(plots)}</div>'
 
 
-def _plane(event: Event, cells: Snapshot) -> str:
+def _colors(event: Event, cells: Snapshot) -> list[str]:
+    return list(event.colors) or type_colors(1 + max(cells.reference_type.max(), cells.query_type.max()))
+
+
+def _plane(title: str, event: Event, cells: Snapshot) -> str:
     """Framed on the reference, which stands still, so that only the query is seen to move."""
-    low, high = cells.reference_xy.min(0), cells.reference_xy.max(0)
+    low, high, colors = cells.reference_xy.min(0), cells.reference_xy.max(0), _colors(event, cells)
 
     def placed(xy: np.ndarray) -> np.ndarray:
         shares = (np.nan_to_num(xy) - low) / np.maximum(high - low, 1e-9) * 0.8 + 0.1
-        return shares.clip(0.01, 0.99) * PLANE + [0, 16]
+        return shares.clip(0.01, 0.99) * [WIDTH, HEIGHT - 16] + [0, 16]
 
-    colors = list(event.colors) or type_colors(1 + max(cells.reference_type.max(), cells.query_type.max()))
-    common = np.argsort(-np.bincount(cells.query_type), kind="stable")[: min(N_NAMES, len(np.unique(cells.query_type)))]
-    body = '<text y="11">The query (dots) on the reference (pale)</text>'
-    body += pictures.dots(placed(cells.reference_xy), cells.reference_type, colors, size=11, opacity=0.22)
+    body = pictures.label(0, 11, title, limit=36)
+    body += pictures.dots(placed(cells.reference_xy), cells.reference_type, colors, size=11, opacity=0.25)
     body += pictures.dots(placed(cells.query_xy), cells.query_type, colors, size=3.5)
-    if len(event.types):
-        body += pictures.legend(
-            [event.types[code] for code in sorted(common)], [colors[code] for code in sorted(common)], PLANE + 12, 28
-        )
-    return pictures.svg(body, PLANE + 190, PLANE + 16)
+    return pictures.svg(body, WIDTH, HEIGHT)
+
+
+def _legend(event: Event, cells: Snapshot) -> str:
+    """The query's commonest types."""
+    codes, counts = np.unique(cells.query_type, return_counts=True)
+    shown, colors = np.sort(codes[np.argsort(-counts)[:N_NAMES]])[: len(event.types)], _colors(event, cells)
+    body = pictures.legend([event.types[code] for code in shown], [colors[code] for code in shown], (6, 8), limit=18)
+    return pictures.svg(body, 130, HEIGHT)
 
 
 def _line(words: str, share: float) -> str:

@@ -18,7 +18,7 @@ from jupyter_client import BlockingKernelClient
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
-PATIENCE = 120  # seconds; only a failing test waits this long
+PATIENCE = int(os.environ.get("CELLTRANSFER_PATIENCE", 120))  # seconds; only a failing test waits this long
 NO_CHROMIUM = "needs Chromium on PATH (apt install chromium, brew install chromium) or `playwright install chromium`"
 
 expect.set_options(timeout=PATIENCE * 1000)

@@ -183,7 +183,7 @@ function render({ model, el }) {
   Object.assign(node, { tabIndex: 0, role: "application" });
   node.ariaLabel = "Map of cells. Arrow keys pan, plus and minus zoom, 0 resets, Escape clears the selection.";
   const plane = new Plane(node);
-  const [tools, tip, legend] = [element("div", "ct-tools", node), element("dl", "ct-tip", node), element("div", "ct-legend", el)];
+  const [tools, tip, legend] = [element("div", "ct-tools", el), element("dl", "ct-tip", node), element("div", "ct-legend", el)];
   const listening = new AbortController();
   const on = (target, type, act) => target.addEventListener(type, act, { signal: listening.signal, passive: false });
 
