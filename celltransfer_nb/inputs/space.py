@@ -15,7 +15,7 @@ from .symbols import fold, orthologue_groups, symbols_of, text_array
 
 @dataclass(frozen=True, eq=False)
 class GeneSpace:
-    """Columns in alphabetical order. Each sums its `members`: the reference's genes of one name or orthologue group."""
+    """Columns in a fixed order. Each sums its `members`: the reference's genes of one name or orthologue group."""
 
     members: Genes
     slots: np.ndarray  # each member's column, ascending
@@ -32,7 +32,9 @@ class GeneSpace:
         if across_species and genes.species:
             groups = orthologue_groups(members.folded, genes.species)
             slots = pd.factorize(np.where(groups >= 0, groups, -1 - slots))[0]
-            by_slot = np.argsort(slots, kind="stable")
+            # A column takes its first member's name, which should be Lyz1 rather than 9530003J23Rik or Gm5771.
+            is_placeholder = (members.folded < "A") | ((members.folded > "GM0") & (members.folded < "GM:"))
+            by_slot = np.lexsort((is_placeholder, slots))
             members, slots = members[by_slot], slots[by_slot]
         return cls(members, slots, genes.species, scaled)
 

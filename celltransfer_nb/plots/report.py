@@ -103,13 +103,21 @@ def render(
         reasons=reasons.drop(CORRECTED).loc[lambda counts: counts > 0].items(),
         labels=_label_table(fields).to_dict("records"),
         notes=record["report"].to_dict("records"),
-        charts={name: base64.b64encode(svg(chart).encode()).decode() for name, chart in charts.items()},
+        charts={name: _picture(chart, many_points=name in ("map", "alignment")) for name, chart in charts.items()},
         scores=None if scores is None else scores.to_dict("index"),
         truth_key=truth_key,
         groups=[] if groups is None else groups.to_dict("records"),
         no_expression=no_expression,
         corrections=log_table(fields).to_dict("records"),
     )
+
+
+def _picture(chart: Any, *, many_points: bool) -> dict[str, Any]:
+    """As SVG, thousands of points would make the page too large to send by mail."""
+    if not many_points:
+        return {"kind": "image/svg+xml", "data": base64.b64encode(svg(chart).encode()).decode(), "width": None}
+    content, sizes = chart._repr_mimebundle_()
+    return {"kind": "image/png", "data": base64.b64encode(content["image/png"]).decode(), **sizes["image/png"]}
 
 
 def _or_blank(template: str) -> Any:

@@ -138,6 +138,12 @@ def test_a_mouse_model_shares_human_insulin_between_its_two_genes():
     np.testing.assert_allclose(values[["Ins1", "Ins2"]].div(values["Lyz2"], axis=0), 20 / 5, rtol=1e-4)
 
 
+def test_a_summed_column_has_the_name_that_people_know():
+    mouse = with_features(as_mouse(clean("reference")), ["9530003J23Rik"], 1)
+    cells, _, _ = prepare(select_expression(mouse, "reference"), select_expression(as_human(clean("query")), "query"))
+    assert "Lyz2" in cells.space.names and "9530003J23Rik" in cells.space.members.names
+
+
 def test_a_saved_space_maps_both_species_as_before():
     mouse, human = (select_expression(form(clean("query")), "query") for form in (as_mouse, as_human))
     first, second, _ = prepare(mouse, human)

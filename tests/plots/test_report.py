@@ -26,8 +26,8 @@ def test_a_report_holds_everything_as_text_and_needs_nothing_else(tmp_path):
         assert words in page
     assert query.uns["celltransfer"]["genes"][1][0] in page
     pictures = [base64.b64decode(text) for text in re.findall(r'src="data:image/svg\+xml;base64,([^"]+)"', page)]
-    assert len(pictures) == page.count("src=") >= 6
-    assert MARKUP[:12] in "".join(ElementTree.fromstring(pictures[0]).itertext())
+    assert page.count('src="data:image/') == page.count("src=") >= 6
+    assert any(MARKUP[:12] in "".join(ElementTree.fromstring(picture).itertext()) for picture in pictures)
 
 
 @pytest.mark.parametrize("kind", ["one cell", "no matrix", "all unknown"])

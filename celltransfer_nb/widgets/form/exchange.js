@@ -51,7 +51,7 @@ function render({ model, el }) {
 
   input.onchange = () => upload().finally(show);
   button.onclick = () => (model.get("uploads") ? input.click() : download().finally(show));
-  button.style.width = "auto";
+  Object.assign(button.style, { width: "auto", margin: "2px" });
   model.on("msg:custom", hear);
   el.append(button, input);
   show();

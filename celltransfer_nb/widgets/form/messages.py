@@ -32,8 +32,8 @@ class Message(ipywidgets.HTML):
         for note in table.sort_values("level", ascending=False, kind="stable").itertuples():
             is_warning = note.level == "warning"
             lead = "Warning" if is_warning else note.side.capitalize()
-            text = f'<b style="display: inline-block; width: 6em">{lead}</b>{escape(note.message)}'
-            lines.append(_LINE.format(_FLAG.format("#e69f00") if is_warning else "", "", text))
+            text = f'<b style="flex: 0 0 7em">{lead}</b><span>{escape(note.message)}</span>'
+            lines.append(_LINE.format("display: flex;" + _FLAG.format("#e69f00") * is_warning, "", text))
         self.value = "".join(lines)
 
     @contextmanager
