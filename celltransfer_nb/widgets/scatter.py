@@ -66,8 +66,9 @@ class Scatter(anywidget.AnyWidget):
     def _anchors(self, codes: np.ndarray, n_groups: int) -> dict[int, list[int]]:
         """Where each group is densest. Its mean may lie between two of its islands."""
         step = 1 + len(codes) // ANCHOR_CELLS
-        codes, xy = codes[::step], self.xy[::step]
+        rows = step * np.flatnonzero(codes[::step] >= 0)
+        codes, xy = codes[rows], self.xy[rows]
         squares = (xy[:, 0] >> 13) * 8 + (xy[:, 1] >> 13)
-        there = (codes >= 0) & (crosstab(codes, squares, (n_groups, 64)).argmax(1)[codes] == squares)
+        there = crosstab(codes, squares, (n_groups, 64)).argmax(1)[codes] == squares
         sizes, x, y = (np.bincount(codes[there], weights, n_groups) for weights in (None, *xy[there].T))
         return {int(code): [int(x[code] / sizes[code]), int(y[code] / sizes[code])] for code in sizes.nonzero()[0]}

@@ -53,7 +53,7 @@ class Screen:
         self.page.mouse.up()
 
     def point(self, across, up):
-        """The page's coordinates of a place on the unzoomed map, which runs from 0 to 1 inside a margin of 14 pixels."""
+        """Where a place of the unzoomed map is on the page. The map runs from 0 to 1 inside a 14-pixel margin."""
         self.plane.scroll_into_view_if_needed()
         box = until(self.plane.bounding_box)
         return box["x"] + 14 + across * (box["width"] - 28), box["y"] + 14 + (1 - up) * (box["height"] - 28)

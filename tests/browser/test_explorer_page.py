@@ -174,9 +174,8 @@ def test_the_other_tabs(notebook, screen):
     expect(screen.chart("Genes that differ")).to_contain_text(re.compile(r"GENE1[0-3]\d \*"))
     screen.button("Samples").click()
     screen.chart("Labels in each").locator('path[aria-label*="sample: b;"][aria-label*="label: beta;"]').click()
-    notebook.wait_for(
-        "explorer.selection == np.flatnonzero((query.obs['donor'] == 'b') & (query.obs['celltransfer'] == 'beta')).tolist()"
-    )
+    wanted = "(query.obs['donor'] == 'b') & (query.obs['celltransfer'] == 'beta')"
+    notebook.wait_for(f"explorer.selection == np.flatnonzero({wanted}).tolist()")
     screen.button("Markers").click()
     screen.chart("Marker genes").locator('path[aria-label*="gene: GENE"]').first.click()
     expect(screen.root.locator(".ct-legend")).to_contain_text("GENE")

@@ -1,0 +1,101 @@
+import json
+
+import anndata as ad
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import celltransfer_nb as ct
+from celltransfer_nb.analysis import corrections
+from celltransfer_nb.transfer.fields import Fields
+
+EDITS = st.lists(
+    st.tuples(st.lists(st.integers(0, 20), min_size=1), st.sampled_from(["beta", "new/type", "Unknown", None])),
+    min_size=1,
+    max_size=5,
+)
+
+
+def labels(query):
+    return query.obs["celltransfer"].astype(str)
+
+
+@given(edits=EDITS)
+def test_undo_retraces_every_step(annotated_once, edits):
+    query, history = annotated_once.copy(), []
+    for cells, label in edits:
+        history.append(labels(query))
+        ct.relabel(query, cells, label)
+        assert labels(query).iloc[cells].tolist() == (
+            [label] * len(cells) if label else history[0].iloc[cells].tolist()
+        )
+    while history:
+        assert corrections.undo(Fields(query)) is not None
+        assert labels(query).equals(history.pop())
+    assert corrections.undo(Fields(query)) is None
+    assert Fields(query).categories == Fields(annotated_once).categories
+
+
+@given(edits=EDITS, seed=st.integers(0, 9))
+def test_replay_finds_the_cells_in_any_order(annotated_once, edits, seed):
+    corrected, shuffled = annotated_once.copy(), annotated_once[np.random.default_rng(seed).permutation(300)].copy()
+    for cells, label in edits:
+        ct.relabel(corrected, cells, label)
+    for _ in range(2):
+        ct.replay(shuffled, corrected)
+    assert labels(shuffled)[corrected.obs_names].equals(labels(corrected))
+    assert len(corrections.read_log(Fields(shuffled))) == len(edits)
+
+
+def test_corrections_outlast_thresholds_a_file_and_subsetting(annotated, tmp_path):
+    ct.relabel(annotated, [5, 6], "first")
+    ct.relabel(annotated, annotated.obs_names[6:8], "second")
+    ct.set_threshold(annotated, 1, novelty=0)
+    annotated.write_h5ad(tmp_path / "query.h5ad")
+    query = ad.read_h5ad(tmp_path / "query.h5ad")[[7, 6, 100]].copy()
+    assert labels(query).tolist() == ["second", "second", "Unknown"]
+    corrections.undo(Fields(query))
+    assert labels(query).tolist() == ["Unknown", "first", "Unknown"]
+    corrections.undo(Fields(query))
+    query.write_h5ad(tmp_path / "undone.h5ad")
+    assert ad.read_h5ad(tmp_path / "undone.h5ad").obs["celltransfer_manual"].isna().all()
+
+
+@pytest.mark.filterwarnings("ignore:Observation names")
+def test_repeated_barcodes_keep_their_own_corrections(pair):
+    reference, query = pair
+    query.obs_names = ["twin", "twin", *query.obs_names[2:]]
+    ct.annotate(query, reference, label_key="cell_type", method="linear", progress=False)
+    fresh = query[::-1].copy()
+    ct.relabel(query, [1], "mine")
+    ct.replay(fresh, query.uns["celltransfer"]["corrections"])
+    assert np.flatnonzero(labels(fresh) == "mine").tolist() == [298]
+
+
+def test_replay_reads_a_file_and_says_which_cells_are_absent(annotated, tmp_path):
+    (path := tmp_path / "log.json").write_text(json.dumps([{"label": "é", "cells": [annotated.obs_names[3], "gone"]}]))
+    with pytest.warns(ct.InputWarning, match="1 of the log's 2 cells, such as 'gone'"):
+        ct.replay(annotated, path)
+    assert labels(annotated).iloc[3] == "é"
+
+
+@pytest.mark.parametrize(
+    ("log", "message"),
+    [
+        ("no-such-file.json", "cannot be read"),
+        ("[1]", "not a log"),
+        ([{"label": "a", "cells": ["x"]}], "another query"),
+    ],
+)
+def test_a_bad_log_changes_nothing(annotated, log, message):
+    with pytest.raises(ct.InputError, match=message):
+        ct.replay(annotated, log)
+    assert annotated.uns["celltransfer"]["corrections"] == "[]"
+
+
+@pytest.mark.parametrize(("cells", "label"), [([], "beta"), ([0], "  "), ([300], "beta"), (["nobody"], "beta")])
+def test_a_bad_correction_changes_nothing(annotated, cells, label):
+    with pytest.raises(ct.InputError):
+        ct.relabel(annotated, cells, label)
+    assert annotated.obs["celltransfer_manual"].isna().all()
