@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
 from ..inputs.cells import Cells
 from ..transfer.fields import DEFAULT_KEY, NOVEL, Fields
@@ -13,7 +14,9 @@ COLUMNS = ["group", "size", "nearest_type", "novelty", "markers", "note", "cells
 MIN_CELLS = 5
 TREE_CELLS = 2000  # more cells join the group of the nearest of these
 PROFILE_CELLS = 200
-SEPARATION = 1.3  # the distance between two groups' centres, in radii, from which they are two
+MAX_PIECES = 60
+GROUPING_GENES = 500
+TYPE_GAP = 2.0  # two types differ by this much mean log expression in their two most different genes
 MIX_GENES = 100
 MIX_ERROR = 0.25  # a mix of two types explains a group if it leaves this share of the best single type's error
 ONE_SAMPLE = 0.9
@@ -45,16 +48,18 @@ def discover(
     or comes from one sample, and the positions of its `cells`, which `relabel` takes.
     """
     fields = Fields(query, key)
-    samples, groups = samples_of(fields, sample_key), _groups(fields, np.flatnonzero(fields.reasons == NOVEL))
-    if not groups:
+    samples, novel = samples_of(fields, sample_key), np.flatnonzero(fields.reasons == NOVEL)
+    if len(novel) < MIN_CELLS:
         return pd.DataFrame(columns=COLUMNS)
+    cells = all_genes(query, key=key)
     known = np.where(fields.rejections() < 0, fields.best, -1)
     types = np.flatnonzero(np.bincount(known[known >= 0], minlength=1) >= MIN_CELLS)
-    codes = pd.Index(types).get_indexer(known)
+    codes = thinned(pd.Index(types).get_indexer(known), PROFILE_CELLS)
+    groups = _groups(fields.components, cells, novel, group_means(cells, codes, len(types)))
     for code, rows in enumerate(groups, len(types)):
-        codes[rows] = code
-    cells = all_genes(query, key=key)
-    profiles = group_means(cells, thinned(codes, PROFILE_CELLS), len(types) + len(groups), linear=True)
+        codes[at_most(rows, PROFILE_CELLS)] = code
+    n_profiles = len(types) + len(groups)
+    levels, profiles = group_means(cells, codes, n_profiles), group_means(cells, codes, n_profiles, linear=True)
     table = []
     for number, rows in enumerate(groups):
         code = len(types) + number
@@ -70,54 +75,64 @@ def discover(
                 "size": len(rows),
                 "nearest_type": fields.types[np.bincount(fields.best[rows]).argmax()],
                 "novelty": float(np.median(fields.novelty[rows])),
-                "markers": cells.space.names[_markers(to_log(cells, profiles), code)[:n_genes]].tolist(),
+                "markers": cells.space.names[_markers(levels, code)[:n_genes]].tolist(),
                 "note": "; ".join(filter(None, notes)),
                 "cells": rows,
             }
         )
-    return pd.DataFrame(table)
+    return pd.DataFrame(table, columns=COLUMNS)
 
 
-def _groups(fields: Fields, rows: np.ndarray) -> list[np.ndarray]:
-    """Cuts Ward's tree of the cells wherever two branches lie well apart."""
-    if len(rows) < MIN_CELLS:
-        return []
-    from scipy.cluster.hierarchy import linkage
+def _groups(components: np.ndarray, cells: Cells, rows: np.ndarray, known: np.ndarray) -> list[np.ndarray]:
+    """Cuts Ward's tree of the cells into many pieces, and joins those that no gene tells apart."""
+    from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.cluster.vq import vq
 
-    points = fields.components[at_most(rows, TREE_CELLS)]
-    parts = [[np.array([leaf])] for leaf in range(len(points))]  # each node's cells, as one group or several
-    for left, right in linkage(points, "ward")[:, :2].astype(int):
-        parts.append(_merged(points, parts[left] + parts[right]))
-    owner = np.empty(len(points), int)
-    for number, members in enumerate(parts[-1]):
-        owner[members] = number
-    blocks = np.array_split(rows, len(rows) // TREE_CELLS + 1)
-    owner = owner[np.concatenate([vq(fields.components[block], points)[0] for block in blocks])]
-    groups = [rows[owner == number] for number, members in enumerate(parts[-1]) if len(members) >= MIN_CELLS]
+    sampled = at_most(rows, TREE_CELLS)
+    points = components[sampled]
+    pieces = fcluster(linkage(points, "ward"), min(MAX_PIECES, len(sampled) // MIN_CELLS), "maxclust") - 1
+    owner = _joined(cells.read(sampled), pieces, known)[pieces]
+    if len(sampled) < len(rows):
+        blocks = np.array_split(rows, len(rows) // TREE_CELLS)
+        owner = owner[np.concatenate([vq(components[block], points)[0] for block in blocks])]
+    groups = [rows[owner == number] for number in np.flatnonzero(np.bincount(owner) >= MIN_CELLS)]
     return sorted(groups, key=len, reverse=True)
 
 
-def _merged(points: np.ndarray, groups: list[np.ndarray]) -> list[np.ndarray]:
-    """Joins the closest two groups until all lie well apart."""
-    while len(groups) > 1:
-        centres = np.array([points[members].mean(0) for members in groups])
-        sizes = np.array([len(members) for members in groups])
-        scatter = np.array([points[members].var(0).sum() for members in groups]) * sizes
-        squared = ((centres[:, None] - centres) ** 2).sum(2)
-        spread = (scatter[:, None] + scatter) / (sizes[:, None] + sizes - 2).clip(1)
-        # The centres of small groups lie apart by chance alone.
-        gaps = squared / spread.clip(1e-12) - (1 / sizes[:, None] + 1 / sizes)
-        gaps[np.maximum.outer(sizes, sizes) < MIN_CELLS] = 0 if len(groups) == 2 else np.inf
-        np.fill_diagonal(gaps, np.inf)
-        first, second = np.unravel_index(gaps.argmin(), gaps.shape)
-        if gaps[first, second] > SEPARATION**2:
-            break
-        groups = [
-            np.concatenate([groups[first], groups[second]]),
-            *(g for n, g in enumerate(groups) if n not in (first, second)),
-        ]
-    return groups
+def _joined(values: sparse.csr_array, pieces: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The group of each piece. Distance alone would split a type by donor, or join types that differ in a hormone."""
+    sizes = np.bincount(pieces)
+    members = sparse.csr_array((np.ones(len(pieces), "f4"), (pieces, np.arange(len(pieces)))))
+    sums, squares = (members @ values).toarray(), (members @ values.power(2)).toarray()
+    # Pieces that are twice as far from every known type as from each other are states of one new type.
+    from_known = [_gap(abs(known - mean)).min() if len(known) else 0 for mean in sums / sizes[:, None]]
+    limits = np.maximum(TYPE_GAP, np.array(from_known) / 2)
+    genes = np.argsort(squares.sum(0) - sums.sum(0) ** 2 / sizes.sum())[-GROUPING_GENES:]
+    sums, squares = sums[:, genes], squares[:, genes]
+
+    def gaps_from(piece: int) -> np.ndarray:
+        means = sums / sizes[:, None]
+        scatter = (squares - sums * means).clip(0)
+        variance = (scatter + scatter[piece]) / (sizes + sizes[piece] - 2).clip(1)[:, None]
+        chance = 2 * np.sqrt(variance * (1 / sizes + 1 / sizes[piece])[:, None])
+        gaps = _gap(abs(means - means[piece]) - chance) / np.minimum(limits, limits[piece])
+        return np.where((owner == np.arange(len(sizes))) & (owner != piece), gaps, np.inf)
+
+    owner = np.arange(len(sizes))
+    gaps = np.array([gaps_from(piece) for piece in owner])
+    while gaps.min() < 1:
+        kept, gone = np.unravel_index(gaps.argmin(), gaps.shape)
+        limits[kept] = np.average(limits[[kept, gone]], weights=sizes[[kept, gone]])
+        for totals in (sizes, sums, squares):
+            totals[kept] += totals[gone]
+        owner[owner == gone] = kept
+        gaps[kept] = gaps[:, kept] = gaps_from(int(kept))
+        gaps[gone] = gaps[:, gone] = np.inf
+    return owner
+
+
+def _gap(differences: np.ndarray) -> np.ndarray:
+    return np.partition(differences, -2)[:, -2:].mean(1)
 
 
 def _markers(profiles: np.ndarray, code: int) -> np.ndarray:
