@@ -65,7 +65,7 @@ def mistaken_cells(
     changes = " and ".join(f"{word} {', '.join(genes)}" for word, genes in [("more", higher), ("less", lower)] if genes)
     claim = f"{'rejected ' * bool(rejected)}{actual} cells that were taken for {called} have {changes}."
     lines = [
-        f"Of {of_type.sum():,} {actual} cells, {len(mistaken):,} were so mistaken and {len(right):,} labelled rightly."
+        f"Of {of_type.sum():,} {actual} cells, such mistakes: {len(mistaken):,}; labelled rightly: {len(right):,}."
     ]
     lines += [f"{gene} is not among this query's genes." for gene in wanted if gene not in query.var_names]
     try:
