@@ -27,7 +27,6 @@ class Method(torch.nn.Module):
     """
 
     option_choices: ClassVar[Mapping[str, tuple[Any, ...]]] = {}  # the first choice is the default
-    outlier_fraction: ClassVar[float] = 0.05
     signal_needed: ClassVar[float] = 0.95  # the share of what tells its types apart that a query's genes must carry
 
     def __init__(self, state: State, options: dict[str, Any]) -> None:

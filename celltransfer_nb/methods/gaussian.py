@@ -1,17 +1,22 @@
 """Types as Gaussians that share one covariance: a few broad directions, plus noise per gene."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .algebra import group_means, principal_axes
 from .run import Run
+from .shift import Match, best_match
+from .values import Transform
 
 RANK = 30
 VARIANCE_FLOOR = 4e-4  # a gene that is quiet in the reference need not be quiet in another batch
 SHRINKAGE = 4  # a difference of two standard errors is halved
+GAIN_PRIOR = 0.7  # in units of a gene's noise: how much evidence it takes to change its gain from 1
+DISTRUST = 3  # how much a gene's variance grows with what neither shift nor gain explains
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,11 @@ class Gaussians:
     means: Tensor  # types by genes
     noise: Tensor  # each gene's own variance
     factors: Tensor  # genes by directions in which a type's cells vary together
+    sizes: Tensor
+
+    @classmethod
+    def from_state(cls, state: dict[str, Tensor]) -> Self:
+        return cls(**{field.name: state[field.name] for field in fields(cls)})
 
     @classmethod
     def fit(cls, x: Tensor, types: Tensor, n_types: int, run: Run) -> Self:
@@ -27,9 +37,8 @@ class Gaussians:
         axes, variances = principal_axes(residuals, RANK, run)
         factors, spread = axes * variances.sqrt(), group_means(residuals.square_(), types, n_types)[0]
         noise = (sizes @ spread / len(x) - (factors**2).sum(1)).clamp(min=0)
-        sizes = sizes[:, None]
-        errors = (spread * sizes + 2 * noise) / (sizes + 1) / sizes
-        return cls(_shrunk(means, errors), VARIANCE_FLOOR + 0.7 * noise, factors)
+        errors = (spread + 2 * noise / sizes[:, None]) / (sizes[:, None] + 1)
+        return cls(_shrunk(means, errors), VARIANCE_FLOOR + 0.7 * noise, factors, sizes)
 
     def precision(self, rows: Tensor) -> Tensor:
         """Rows times the inverse covariance, by the Woodbury identity."""
@@ -42,6 +51,38 @@ class Gaussians:
         centre = self.means.mean(0)
         weight = self.precision(self.means - centre)
         return weight, -0.5 * (weight * (self.means + centre)).sum(1)
+
+    def match(self, x: Tensor, smooth: Transform) -> Match:
+        """Group a query's cells by type while estimating its batch effect. Neighbours weigh in on every guess."""
+        weight, bias = self.discriminant()
+
+        def pooled(scores: Tensor) -> Tensor:
+            return scores + smooth(scores)
+
+        plain = pooled(F.linear(x, weight, bias))
+        return best_match(
+            x,
+            lambda shift: plain - 2 * weight @ shift,
+            lambda match: pooled(F.linear(x, *self.moved(match))),
+            means=self.means,
+            sizes=self.sizes,
+            precision=self.precision,
+        )
+
+    def moved(self, match: Match) -> tuple[Tensor, Tensor]:
+        """The discriminant after moving the reference onto the query, by a shift and a gain for each gene.
+
+        A gene that does not tell the types apart in the query as it does in the reference gets a gain near zero, and one
+        that disagrees in other ways gets a wider variance, so neither has much say.
+        """
+        weights, prior = match.weights, GAIN_PRIOR * self.noise
+        contrasts, middle = self.means - weights @ self.means, weights @ match.centres
+        gain = (weights @ (contrasts * (match.centres - middle)) + prior) / (weights @ contrasts**2 + prior)
+        means = middle + gain.clamp(min=0) * contrasts
+        noise = self.noise + DISTRUST * weights @ (match.centres - means) ** 2
+        weight, bias = replace(self, means=means, noise=noise).discriminant()
+        # Without the query's own shares, a sorted population is cut in two and half is given to a neighbouring type.
+        return weight, bias + match.sizes.log1p()
 
     def axes(self, limit: int) -> Tensor:
         """Columns along which the types differ most, then two along which cells of one type do. Noise is about 1."""

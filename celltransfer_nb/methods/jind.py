@@ -5,6 +5,7 @@ from itertools import islice
 from statistics import fmean
 from typing import ClassVar, Self
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -15,7 +16,7 @@ from .landscape import Sample
 from .loop import Figures, batches, descend, dropout, new_layers, through, train_stage, trainable
 from .network import BATCH, Network
 from .run import Run
-from .thresholds import ENOUGH_CELLS, confidence_quantiles, thresholds_at
+from .thresholds import ENOUGH_CELLS, OUTLIER_FRACTION, confidence_quantiles, thresholds_at
 from .values import Feeder
 
 LATENT = 256
@@ -26,17 +27,17 @@ MAX_DRIFT = 0.03  # the share of the query that the default form lets move from 
 class Jind(Network):
     option_choices: ClassVar = {"as_published": (False, True), "self_train": (True, False)}
     published_epochs = 15
-    default_steps = 120
 
     def n_genes(self) -> int:
-        return 5000 if self.published else 2000
+        return 5000 if self.published else 1500
 
     def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         shares = types.bincount() / len(types)
         weight = 2 / (len(shares) * (0.01 + shares))
 
         def loss(state: State, cells: Tensor, truth: Tensor) -> Tensor:
-            return F.cross_entropy(self.head(state, _noisy(self.encode(state, cells), run)), truth, weight)
+            code = self.encode(state, cells) if self.published else self.encode_with_noise(state, cells, run)
+            return F.cross_entropy(self.head(state, _noisy(code, run)), truth, weight)
 
         start = new_layers("encoder", [x.n_genes, LATENT], run)
         start |= new_layers("classifier", [LATENT, 256, len(shares)], run)
@@ -45,7 +46,7 @@ class Jind(Network):
         axes = principal_axes(codes - codes.mean(0), 32, run)[0]
         proba = x.apply(trained.scores)[held].softmax(1)
         quantiles = confidence_quantiles(proba.cpu().numpy())
-        limits = torch.as_tensor(thresholds_at(quantiles, torch.full(shares.shape, 0.05).numpy())).to(proba)
+        limits = torch.as_tensor(thresholds_at(quantiles, np.full(len(shares), OUTLIER_FRACTION))).to(proba)
         fixed = self.fixed_thresholds(proba.argmax(1).bincount(minlength=len(shares))).to(proba)
         return trained.replace(codes=codes, axes=axes, limits=torch.where(fixed.isnan(), limits, fixed)), proba
 
@@ -65,7 +66,9 @@ class Jind(Network):
 
     def adapt(self, sample: Sample, run: Run) -> Self:
         start = (
-            self.replace(offset=torch.zeros_like(self.state["means"][0])) if self.published else self.shifted(sample.x)
+            self.replace(offset=torch.zeros(sample.x.n_genes, device=run.device))
+            if self.published
+            else self.shifted(sample)
         )
         aligned = start._aligned(sample, run)
         return aligned._self_trained(sample, run) if self.options["self_train"] else aligned

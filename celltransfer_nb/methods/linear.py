@@ -11,7 +11,7 @@ from .base import Method, Prediction
 from .calibration import fit_temperature, probabilities
 from .landscape import Sample
 from .run import Run
-from .shift import matched_shift
+from .shift import best_match
 from .splits import validation_split
 from .values import Feeder
 
@@ -49,8 +49,12 @@ class Linear(Method):
     def adapt(self, sample: Sample, run: Run) -> Self:
         x, state = sample.x.whole(), self.state
         plain = self.scores(x)
-        shift = matched_shift(x, lambda shift: plain - state["weight"] @ shift, state["means"], state["sizes"])
-        return self.replace(bias=state["bias"] - state["weight"] @ shift)
+
+        def after(shift: Tensor) -> Tensor:
+            return plain - state["weight"] @ shift
+
+        match = best_match(x, after, lambda match: after(match.shift), means=state["means"], sizes=state["sizes"])
+        return self.replace(bias=state["bias"] - state["weight"] @ match.shift)
 
 
 def _ridge(rows: Tensor, targets: Tensor, held: Tensor) -> tuple[Tensor, Tensor]:

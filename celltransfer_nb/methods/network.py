@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from itertools import islice
+from itertools import count, islice
 from statistics import fmean
 from typing import ClassVar, Self
 
@@ -10,15 +10,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .algebra import group_means
 from .base import Method, State
+from .gaussian import Gaussians
+from .landscape import Sample
 from .loop import Figures, batches, descend, through, train_stage, trainable
 from .run import Run
-from .shift import matched_shift
 from .splits import at_most, validation_split
 from .values import Feeder
 
 BATCH = 128
+MIN_STEPS = 100
 INPUT_LENGTH = 30  # of a cell in the default forms: about that of log values, whatever the depth of sequencing
 N_KEPT = 3000
 
@@ -27,7 +28,6 @@ class Network(Method):
     """A linear encoder over genes, then layers of the subclass's own."""
 
     published_epochs: ClassVar[int]
-    default_steps: ClassVar[int]
 
     def finish(self, x: Tensor) -> Tensor:
         return x if self.published else x * (INPUT_LENGTH / x.norm(dim=1, keepdim=True).clamp(min=1e-12))
@@ -35,6 +35,11 @@ class Network(Method):
     def encode(self, state: State, x: Tensor) -> Tensor:
         code = through(state, "encoder", x)
         return code + F.linear(state["offset"], state["encoder_weight0"]) if "offset" in state else code
+
+    def encode_with_noise(self, state: State, x: Tensor, run: Run) -> Tensor:
+        """As if each gene had Gaussian noise of 1, but drawn where it lands: on 256 units instead of every gene."""
+        code = self.encode(state, x)
+        return code + run.normal(*code.shape) * state["encoder_weight0"].norm(dim=1)
 
     def head(self, state: State, code: Tensor) -> Tensor:
         """Scores from the encoder's output."""
@@ -58,7 +63,9 @@ class Network(Method):
             schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, "max", factor=0.5, patience=5)
         else:  # a small reference needs as many steps as a usual one, and a large one only a few passes
             epochs = 10
-            steps = math.ceil(max(self.default_steps, 4 * steps) / epochs)
+            steps = math.ceil(max(MIN_STEPS, 4 * steps) / epochs)
+
+        judged = count()
 
         def epoch() -> Figures:
             return {
@@ -70,29 +77,20 @@ class Network(Method):
             accuracy = (scores.argmax(1) == types[checked]).float().mean().item()
             if self.published:
                 schedule.step(accuracy)
-            # A few hundred cells cannot tell close states apart, so the default form settles ties by the later one.
-            merit = (
-                accuracy
-                if self.published
-                else accuracy + 0.003 * optimiser.state.get(weights["encoder_bias0"], {}).get("step", 0) / steps
-            )
-            return float(merit), {"validation_accuracy": accuracy}
+            # Accuracy levels off before robustness does, so in the default form a later epoch wins a near tie.
+            return accuracy + (0 if self.published else 0.003 * next(judged)), {"validation_accuracy": accuracy}
 
         state = train_stage("Training", weights, run, epochs=epochs, epoch=epoch, judge=judge)
         kept = training[at_most(types[training], N_KEPT, run)]
         kept = kept[run.shuffled(len(kept))]
-        means = group_means(x[kept], types[kept], int(types.max()) + 1)[0]
-        trained = self.replace(**state, means=means, sizes=types.bincount().float(), kept_types=types[kept])
-        return trained, kept, held
+        if not self.published:
+            state |= vars(Gaussians.fit(x[kept] / INPUT_LENGTH, types[kept], int(types.max()) + 1, run))
+        return self.replace(**state, kept_types=types[kept]), kept, held
 
-    def shifted(self, x: Feeder) -> Self:
-        """A copy that takes the per-type-matched shift off every cell."""
-        state, cells = self.state, x.whole()
-        code, weight = self.encode(state, cells), state["encoder_weight0"]
-        shift = matched_shift(
-            cells / INPUT_LENGTH,
-            lambda shift: self.head(state, code - INPUT_LENGTH * weight @ shift),
-            state["means"] / INPUT_LENGTH,
-            state["sizes"],
-        )
-        return self.replace(offset=-INPUT_LENGTH * shift)
+    def shifted(self, sample: Sample) -> Self:
+        """A copy that takes the per-type-matched shift off every cell.
+
+        The types are matched by the Gaussian model, since a network's own first guesses in a new batch are worse.
+        """
+        match = Gaussians.from_state(self.state).match(sample.x.whole() / INPUT_LENGTH, sample.smooth)
+        return self.replace(offset=-INPUT_LENGTH * match.shift)

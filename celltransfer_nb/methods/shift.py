@@ -12,6 +12,7 @@ from .values import Transform
 
 ROUNDS = 5
 TYPICAL_VARIANCE = 6e-4  # of one gene within one type, in cells of length 1
+CELL_NOISE = 0.3 / TYPICAL_VARIANCE  # a cell's squared distance from its type's mean, in those variances
 
 
 @dataclass(frozen=True)
@@ -39,50 +40,48 @@ class Match:
     def cost(self, precision: Transform) -> float:
         """How much this grouping has to assume, per cell. Lower is better.
 
-        Explaining the query's variation earns credit. A large shift, groups that lie otherwise than the reference's
-        types do, and splitting the cells over more types all cost.
+        Explaining the query's variation earns credit. Groups that lie otherwise than the reference's types do cost,
+        and so do spreading the cells over more types and a larger shift. The shift counts by its logarithm: the
+        stronger the batch effect is anyway, the less a little more of it says.
         """
         shares = self.sizes / self.sizes.sum()
         centres, means = self.centres - shares @ self.centres, self.means - shares @ self.means
         shift = shares[None] @ (self.centres - self.means)
         explained, bent, moved = ((precision(rows) * rows).sum(1) for rows in (centres, centres - means, shift))
-        return float(moved + shares @ (0.5 * bent - 1.5 * explained) + 10 * torch.special.entr(shares).sum())
+        by_chance = CELL_NOISE * (self.sizes > 0).sum() / self.sizes.sum()
+        spread = 10 * torch.special.entr(shares).sum()
+        return float(shares @ (0.5 * bent - 1.5 * explained) + by_chance + spread + 150 * (moved + 10).log())
 
 
 def best_match(
     x: Tensor,
-    start: Callable[[Tensor], Tensor],
+    scores_after: Transform,
     improve: Callable[[Match], Tensor],
     *,
     means: Tensor,
     sizes: Tensor,
     precision: Transform = lambda rows: rows / TYPICAL_VARIANCE,
 ) -> Match:
-    """Alternate between guessing types and estimating the batch effect, from two starts, and keep the cheaper end.
+    """Alternate between guessing types and estimating the batch effect, from three starts, and keep the cheapest end.
 
-    `start` guesses types given a shift, and `improve` given a match. Starting from no shift is safe for any mix of
-    types. Starting from the difference of overall means gets out of a strong batch effect, and is wrong for a sorted
-    query, which its cost then shows.
+    `scores_after` scores the cells given a shift, and `improve` given a match. Starting from no shift is safe for any
+    mix of types, and is kept unless clearly beaten. The other starts get out of a bad first guess, and where they do
+    harm, as the second does on a sorted query, their cost shows it.
     """
 
     def settle(shift: Tensor) -> Match:
-        guesses = start(shift)
+        guesses = scores_after(shift).argmax(1)
         for _ in range(ROUNDS):
             match, earlier = Match.of(x, guesses, means), guesses
-            if (guesses := improve(match)).equal(earlier):
+            if (guesses := improve(match).argmax(1)).equal(earlier):
                 break
         return match
 
-    overall = x.mean(0) - sizes @ means / sizes.sum()
-    return min(settle(torch.zeros_like(overall)), settle(overall), key=lambda match: match.cost(precision))
-
-
-def matched_shift(x: Tensor, scores_after: Transform, means: Tensor, sizes: Tensor) -> Tensor:
-    """The shift for any classifier, given as its scores for `x` less a shift."""
-    return best_match(
-        x,
-        lambda shift: scores_after(shift).argmax(1),
-        lambda match: scores_after(match.shift).argmax(1),
-        means=means,
-        sizes=sizes,
-    ).shift
+    safe = settle(torch.zeros_like(means[0]))
+    same_mix = settle(x.mean(0) - sizes @ means / sizes.sum())
+    # The largest group may have swallowed its runner-up, so it starts halfway between the two.
+    largest = safe.sizes.argmax()
+    liking = scores_after(torch.zeros_like(means[0]))[improve(safe).argmax(1) == largest].mean(0)
+    runner_up = liking.index_fill(0, largest, -torch.inf).argmax()
+    halved = settle(safe.centres[largest] - (means[largest] + means[runner_up]) / 2)
+    return min(safe, same_mix, halved, key=lambda match: match.cost(precision) - (match is safe))

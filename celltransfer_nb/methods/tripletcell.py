@@ -36,10 +36,9 @@ def triplet_loss(embedding: Tensor, types: Tensor, run: Run) -> Tensor:
 class TripletCell(Network):
     option_choices: ClassVar = {"as_published": (False, True), "annotator": tuple(ANNOTATORS)}
     published_epochs = 20
-    default_steps = 120
 
     def n_genes(self) -> int:
-        return 1_000_000 if self.published else 2000
+        return 1_000_000 if self.published else 1500
 
     def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         shares = types.bincount() / len(types)
@@ -48,9 +47,8 @@ class TripletCell(Network):
         def loss(state: State, cells: Tensor, truth: Tensor) -> Tensor:
             if self.published:
                 code = self.encode(state, cells + run.normal(*cells.shape))
-            else:  # the same noise, drawn where it lands: on 256 units instead of every gene
-                code = self.encode(state, cells)
-                code = code + run.normal(*code.shape) * state["encoder_weight0"].norm(dim=1)
+            else:
+                code = self.encode_with_noise(state, cells, run)
             embedding = self._embed(state, dropout(code, 0.5, run))
             return triplet_loss(embedding, truth, run) + F.cross_entropy(
                 through(state, "head", embedding), truth, weight
@@ -78,7 +76,7 @@ class TripletCell(Network):
 
     def adapt(self, sample: Sample, run: Run) -> Self:
         """The paper leaves the batch effect to the embedding. The default form also takes off the matched shift."""
-        return self if self.published else self.shifted(sample.x)
+        return self if self.published else self.shifted(sample)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_annotator"}

@@ -123,7 +123,7 @@ def annotate(
         A column of the query's clusters. Each also gets one label, its cells' commonest.
     outlier_fraction
         The share of held-out reference cells that would be too unsure to label. `set_threshold` moves it later.
-        The default is 0.05, or 0.03 for `"consensus"`.
+        The default is 0.05.
     layer, reference_layer
         Which matrix to read: a layer's name, `"X"` or `"raw"`. By default the most suitable.
     scale, reference_scale
@@ -194,7 +194,7 @@ def annotate(
     record = new_record(
         model,
         params | {"layer": layer, "scale": scale},
-        first_thresholds(model, outlier_fraction, labeller.min_genes),
+        first_thresholds(model, labeller, outlier_fraction),
         [*job.notes, *model.notes, *findings],
         stopped=run.stopped or model.stopped,
     )

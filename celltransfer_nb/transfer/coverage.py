@@ -8,7 +8,7 @@ from ..inputs.cells import Cells
 from ..inputs.labels import THIN_TYPE, Labels
 from ..inputs.notes import Note, some
 from ..inputs.pairing import prepare_reference
-from ..methods.novelty import marker_weights
+from ..methods.comparison import marker_weights
 from ..methods.run import Run
 from ..methods.splits import places_in_type
 from ..methods.values import Moments, damp, with_values

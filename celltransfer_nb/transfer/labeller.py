@@ -14,6 +14,7 @@ from ..methods.batches import batch_factors, evened
 from ..methods.landscape import Landscape, Sample
 from ..methods.novelty import Novelty
 from ..methods.run import Run
+from ..methods.thresholds import carried_over
 from ..methods.values import Feeder, Moments, damp, rescale, with_values
 from .job import Job
 from .model import Model
@@ -64,6 +65,7 @@ class Labeller:
     landscape: Landscape
     novelty: Novelty
     min_genes: int
+    quantiles: np.ndarray
 
     @torch.no_grad()
     def __call__(self, cells: sparse.csr_array, batches: Tensor | None) -> Answers:
@@ -105,10 +107,14 @@ def fit_labeller(model: Model, job: Job, run: Run, *, adapt: bool) -> Labeller:
     def fit(reader: Reader, values: sparse.csr_array) -> tuple[Labeller, Tensor]:
         x, damped = reader.read(values)
         landscape, components = Landscape.fit(damped, run)
-        adapted = method.adapt(Sample(x, components, model.landmarks), run) if adapt and not run.stopped else method
-        guesses = adapted.predict(x.whole(), components).proba.argmax(1)
-        novelty = Novelty.fit(profile, damped, landscape.genes, components, guesses, run)
-        return Labeller(reader, adapted, landscape, novelty, min_genes), guesses.cpu()
+        sample = Sample(x, components, model.landmarks)
+        adapted = method.adapt(sample, run) if adapt and not run.stopped else method
+        proba, quantiles = adapted.predict(x.whole(), components).proba, model.quantiles.numpy().copy()
+        if adapt and not method.published:
+            quantiles = carried_over(quantiles, proba.cpu().numpy())
+        guesses = proba.argmax(1)
+        novelty = Novelty.fit(profile, damped, landscape.genes, sample, guesses, run)
+        return Labeller(reader, adapted, landscape, novelty, min_genes, quantiles), guesses.cpu()
 
     labeller, guesses = fit(reader, values := reader.values(cells))
     if job.batches is None or not adapt or run.stopped:

@@ -6,7 +6,7 @@ import numpy as np
 from anndata import AnnData
 
 from ..errors import InputError
-from ..methods.thresholds import thresholds_at
+from ..methods.thresholds import OUTLIER_FRACTION, thresholds_at
 from .fields import DEFAULT_KEY, Fields
 
 
@@ -26,6 +26,7 @@ def set_threshold(
     outlier_fraction
         The share of held-out *reference* cells that would be too unsure to label: one number for every type, or
         a mapping that changes only the types it names. The share of query cells can be quite different.
+        With neither this nor `novelty` given, it goes back to 0.05.
     novelty
         Cells with a higher novelty are Unknown. It starts at 0.5, and 1 turns the rule off.
     key
@@ -33,6 +34,8 @@ def set_threshold(
     """
     fields = Fields(query, key)
     limits, types = dict(fields.thresholds), fields.types
+    if outlier_fraction is None and novelty is None:
+        outlier_fraction = OUTLIER_FRACTION
     if outlier_fraction is not None:
         wanted = outlier_fraction if isinstance(outlier_fraction, Mapping) else dict.fromkeys(types, outlier_fraction)
         fractions = np.array(limits["outlier_fraction"], dtype=float)

@@ -11,9 +11,9 @@ from ..errors import InputError
 from ..inputs.expression import in_memory
 from ..inputs.notes import Note, as_table
 from ..methods.calibration import possible_types
-from ..methods.thresholds import thresholds_at
+from ..methods.thresholds import OUTLIER_FRACTION, thresholds_at
 from .fields import FORMAT_VERSION, Fields
-from .labeller import Answers
+from .labeller import Answers, Labeller
 from .model import Model
 
 NOVELTY_LINE = 0.5
@@ -31,17 +31,17 @@ def check_key(query: AnnData, key: str) -> None:
         raise InputError(f"The query already has its own {key!r}, which would be replaced. Choose another key_added.")
 
 
-def first_thresholds(model: Model, outlier_fraction: float | None, min_genes: int) -> dict[str, Any]:
+def first_thresholds(model: Model, labeller: Labeller, outlier_fraction: float | None) -> dict[str, Any]:
     """An outlier fraction that was asked for overrides the thresholds that a paper sets by hand."""
-    fraction = model.scorer.outlier_fraction if outlier_fraction is None else outlier_fraction
-    quantiles, fractions = model.quantiles.numpy().copy(), np.full(len(model.types), fraction)
+    fraction = OUTLIER_FRACTION if outlier_fraction is None else outlier_fraction
+    quantiles, fractions = labeller.quantiles, np.full(len(model.types), fraction)
     confidence, fixed = thresholds_at(quantiles, fractions), model.fixed_thresholds.numpy()
     return {
         "quantiles": quantiles,
         "outlier_fraction": fractions,
         "confidence": np.where(np.isnan(fixed), confidence, fixed) if outlier_fraction is None else confidence,
         "novelty": 1.0 if model.scorer.published else NOVELTY_LINE,  # the papers reject by confidence alone
-        "min_genes": min_genes,
+        "min_genes": labeller.min_genes,
     }
 
 
