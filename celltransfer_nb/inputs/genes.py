@@ -16,6 +16,7 @@ MAX_FEATURES = 2_000_000
 _NAME_COLUMN = re.compile(
     r"(gene|feature|hgnc|mgi|external-gene)?-?(symbol|name|short-name)s?|genes?|features?|-?index"
 )
+_ID_COLUMN = re.compile(r"(gene|feature)-?ids?|accession")
 _KIND_COLUMN = re.compile(r"(features?-?(bio)?types?|modality|assay|types?)(-.*)?")
 _OTHER_KIND = re.compile(
     r"antibod|antigen|crispr|guide|peak|atac|multiplex|hashtag|custom|spike|control|codeword|^(adt|hto|prot|proteins?)$"
@@ -111,6 +112,10 @@ def _identify(var: pd.DataFrame, side: str) -> tuple[Genes, list[Note]]:
         )
     elif positional:
         names = blank
+    if aliases is blank and id_column is None:  # ids of another kind, such as FlyBase's
+        others = (_as_text(values) for key, values in texts.items() if _ID_COLUMN.fullmatch(_plain(key)))
+        aliases = next((values for values in others if not _mostly(_NUMBER, values)), blank)
+        aliases = np.where(_among(fold(aliases), _MISSING), "", aliases) if aliases is not blank else blank
     if (nameless := (names == "") & (ids != "")).any():
         symbols, names = symbols_of(ids[nameless]), names.copy()
         names[nameless] = np.where(symbols == "", ids[nameless], symbols)

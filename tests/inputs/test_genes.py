@@ -77,6 +77,13 @@ def test_ids_match_through_a_column_whatever_the_table_says(prefix):
     assert "by Ensembl id" in assert_same(reference, query)
 
 
+def test_ids_of_another_kind_match_through_a_column():
+    ids = [f"FBgn{number:07}" for number in range(len(human_genes()))]
+    reference = clean("reference")
+    reference.var["gene_ids"] = ids
+    assert_same(reference, remade(clean("query"), var=ids))
+
+
 def test_a_renamed_gene_is_found_by_its_id():
     query = clean("query")
     query.var = pd.DataFrame({"gene_ids": human_genes().values}, index=["OLDNAME", *query.var_names[1:]])
