@@ -9,9 +9,8 @@ from .run import Run
 
 def group_means(x: Tensor, groups: Tensor, n_groups: int) -> tuple[Tensor, Tensor]:
     """Each group's mean row (zero if it is empty) and its size."""
-    members = F.one_hot(groups, n_groups).to(x.dtype)
-    sizes = members.sum(0)
-    return members.T @ x / sizes.clamp(min=1)[:, None], sizes
+    sizes = groups.bincount(minlength=n_groups)
+    return F.embedding_bag(groups.argsort(stable=True), x, sizes.cumsum(0) - sizes, mode="mean"), sizes.to(x.dtype)
 
 
 def principal_axes(centred: Tensor, n_axes: int, run: Run) -> tuple[Tensor, Tensor]:

@@ -47,7 +47,7 @@ class Comparison:
         return excess + lost + 3 * gained
 
     def kinship(self) -> float:
-        """How much better the guessed types' markers are expressed than other types': 1 in the reference, 0 by chance."""
+        """How far the guessed types' markers outshine other types': 1 in the reference, 0 by chance."""
         found = self.match.sizes.nonzero()[:, 0]
 
         def lead(profiles: Tensor) -> Tensor:

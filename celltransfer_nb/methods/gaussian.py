@@ -72,7 +72,7 @@ class Gaussians:
     def moved(self, match: Match) -> tuple[Tensor, Tensor]:
         """The discriminant after moving the reference onto the query, by a shift and a gain for each gene.
 
-        A gene that does not tell the types apart in the query as it does in the reference gets a gain near zero, and one
+        A gene that tells the types apart in the reference but not in the query gets a gain near zero, and one
         that disagrees in other ways gets a wider variance, so neither has much say.
         """
         weights, prior = match.weights, GAIN_PRIOR * self.noise

@@ -20,7 +20,7 @@ PENALTY = 5e-4
 
 class Linear(Method):
     def n_genes(self) -> int:
-        return 1500
+        return 1000
 
     def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         run.report("Training", 0, 1)

@@ -186,8 +186,9 @@ def annotate(
         params = {"method": method, "label_key": str(label_key), "seed": int(seed)}
         model = source if isinstance(source, Model) else fit_model(source, chosen, params, run)
         run.restart()  # so that a saved model gives what training it here does
-        labeller = fit_labeller(model, job, run, adapt=adapt)
-        answers = label_all(labeller, job, run)
+        labeller, sample = fit_labeller(model, job, run, adapt=adapt)
+        all_read = sample.shape[0] == job.query.n_cells
+        answers = labeller(sample, job.batches) if all_read else label_all(labeller, job, run)
 
     _warn(findings := _findings(labeller, answers))
     params = {"seed": int(seed), "adapt": bool(adapt), "batch_key": batch_key, "groupby": groupby}

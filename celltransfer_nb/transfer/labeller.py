@@ -9,6 +9,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from ..inputs.storage import row_range
 from ..methods.base import Method
 from ..methods.batches import batch_factors, evened
 from ..methods.landscape import Landscape, Sample
@@ -69,8 +70,9 @@ class Labeller:
 
     @torch.no_grad()
     def __call__(self, cells: sparse.csr_array, batches: Tensor | None) -> Answers:
-        pieces = (slice(start, start + PIECE_CELLS) for start in range(0, cells.shape[0], PIECE_CELLS))
-        parts = [self._label(cells[rows], None if batches is None else batches[rows]) for rows in pieces]
+        n_cells = cells.shape[0]
+        pieces = (slice(start, min(start + PIECE_CELLS, n_cells)) for start in range(0, n_cells, PIECE_CELLS))
+        parts = [self._label(row_range(cells, rows.start, rows.stop), None if batches is None else batches[rows]) for rows in pieces]
         return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _label(self, cells: sparse.csr_array, batches: Tensor | None) -> Answers:
@@ -93,8 +95,8 @@ class Labeller:
         )
 
 
-def fit_labeller(model: Model, job: Job, run: Run, *, adapt: bool) -> Labeller:
-    """Adapt on a bounded sample of the query. The model itself is left as it is."""
+def fit_labeller(model: Model, job: Job, run: Run, *, adapt: bool) -> tuple[Labeller, sparse.csr_array]:
+    """Adapt on a bounded sample of the query, which is returned too. The model itself is left as it is."""
     present, method, profile, share = torch.from_numpy(job.query.present), model.scorer.replace(), model.profile, 1.0
     if not present.all():
         method = method.without(~present[model.columns])
@@ -118,9 +120,9 @@ def fit_labeller(model: Model, job: Job, run: Run, *, adapt: bool) -> Labeller:
 
     labeller, guesses = fit(reader, values := reader.values(cells))
     if job.batches is None or not adapt or run.stopped:
-        return labeller
+        return labeller, cells
     reader = replace(reader, factors=batch_factors(values, guesses, job.batches[rows], int(job.batches.max()) + 1))
-    return fit(reader, reader.values(cells, job.batches[rows]))[0]
+    return fit(reader, reader.values(cells, job.batches[rows]))[0], cells
 
 
 def _sample(job: Job, min_genes: int, run: Run) -> tuple[np.ndarray, sparse.csr_array]:
