@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from .svm import svm_with_rejection
 
 FIGURES = ["raw", "rejected", "effective", "weighted_f1", "mean_f1", "median_f1"]
 TEST_SHARE = 0.3
-Pair = AnnData | tuple[AnnData, AnnData]
+Pair: TypeAlias = AnnData | tuple[AnnData, AnnData]
 
 
 def benchmark(

@@ -8,15 +8,17 @@ from scipy import sparse
 from ..inputs.cells import Cells
 from ..transfer.fields import DEFAULT_KEY, NOVEL, Fields
 from .composition import samples_of
-from .profiles import all_genes, at_most, group_means, thinned, to_log
+from .profiles import all_genes, at_most, group_means, read_blocks, thinned, to_log
 
 COLUMNS = ["group", "size", "nearest_type", "novelty", "markers", "note", "cells"]
 MIN_CELLS = 5
-TREE_CELLS = 2000  # more cells join the group of the nearest of these
+TREE_CELLS = 2000
 PROFILE_CELLS = 200
 MAX_PIECES = 60
 GROUPING_GENES = 500
-TYPE_GAP = 2.0  # two types differ by this much mean log expression in their two most different genes
+GAP_SHARE = 0.7  # of the usual gap from a known type to the next
+RULER_TYPES = 30
+TYPE_GAP = 2.0  # where the query has no known types
 MIX_GENES = 100
 MIX_ERROR = 0.25  # a mix of two types explains a group if it leaves this share of the best single type's error
 ONE_SAMPLE = 0.9
@@ -63,9 +65,10 @@ def discover(
     table = []
     for number, rows in enumerate(groups):
         code = len(types) + number
-        parents = _mixed_types(cells, profiles[code], profiles[: len(types)])
+        mixed = _mixed_types(cells, profiles[code], profiles[: len(types)])
+        parents = " and ".join(fields.types[types[parent]] for parent in mixed)
         notes = [
-            parents and "may be doublets of {} and {}".format(*(fields.types[types[parent]] for parent in parents)),
+            f"may be doublets of {parents}" if parents else "",
             _quality(fields, cells, rows, profiles[code]),
             _origin(samples, rows),
         ]
@@ -84,29 +87,26 @@ def discover(
 
 
 def _groups(components: np.ndarray, cells: Cells, rows: np.ndarray, known: np.ndarray) -> list[np.ndarray]:
-    """Cuts Ward's tree of the cells into many pieces, and joins those that no gene tells apart."""
+    """Cuts Ward's tree into many pieces, joins those that no gene tells apart, and sorts the cells."""
     from scipy.cluster.hierarchy import fcluster, linkage
-    from scipy.cluster.vq import vq
 
     sampled = at_most(rows, TREE_CELLS)
-    points = components[sampled]
-    pieces = fcluster(linkage(points, "ward"), min(MAX_PIECES, len(sampled) // MIN_CELLS), "maxclust") - 1
-    owner = _joined(cells.read(sampled), pieces, known)[pieces]
-    if len(sampled) < len(rows):
-        blocks = np.array_split(rows, len(rows) // TREE_CELLS)
-        owner = owner[np.concatenate([vq(components[block], points)[0] for block in blocks])]
+    pieces = fcluster(linkage(components[sampled], "ward"), min(MAX_PIECES, len(sampled) // MIN_CELLS), "maxclust") - 1
+    genes, centres = _joined(cells.read(sampled), pieces, _type_gap(known))
+    nearness = (values[:, genes] @ centres.T - (centres**2).sum(1) / 2 for _, values in read_blocks(cells, rows))
+    owner = np.concatenate([block.argmax(1) for block in nearness])
     groups = [rows[owner == number] for number in np.flatnonzero(np.bincount(owner) >= MIN_CELLS)]
     return sorted(groups, key=len, reverse=True)
 
 
-def _joined(values: sparse.csr_array, pieces: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The group of each piece. Distance alone would split a type by donor, or join types that differ in a hormone."""
+def _joined(values: sparse.csr_array, pieces: np.ndarray, limit: float) -> tuple[np.ndarray, np.ndarray]:
+    """The most variable genes, and the mean of each group on them.
+
+    Distance alone would split a type by donor, or join two types that differ only in a hormone.
+    """
     sizes = np.bincount(pieces)
     members = sparse.csr_array((np.ones(len(pieces), "f4"), (pieces, np.arange(len(pieces)))))
     sums, squares = (members @ values).toarray(), (members @ values.power(2)).toarray()
-    # Pieces that are twice as far from every known type as from each other are states of one new type.
-    from_known = [_gap(abs(known - mean)).min() if len(known) else 0 for mean in sums / sizes[:, None]]
-    limits = np.maximum(TYPE_GAP, np.array(from_known) / 2)
     genes = np.argsort(squares.sum(0) - sums.sum(0) ** 2 / sizes.sum())[-GROUPING_GENES:]
     sums, squares = sums[:, genes], squares[:, genes]
 
@@ -115,23 +115,30 @@ def _joined(values: sparse.csr_array, pieces: np.ndarray, known: np.ndarray) -> 
         scatter = (squares - sums * means).clip(0)
         variance = (scatter + scatter[piece]) / (sizes + sizes[piece] - 2).clip(1)[:, None]
         chance = 2 * np.sqrt(variance * (1 / sizes + 1 / sizes[piece])[:, None])
-        gaps = _gap(abs(means - means[piece]) - chance) / np.minimum(limits, limits[piece])
-        return np.where((owner == np.arange(len(sizes))) & (owner != piece), gaps, np.inf)
+        gaps = _gap(abs(means - means[piece]) - chance)
+        return np.where(standing & (np.arange(len(sizes)) != piece), gaps, np.inf)
 
-    owner = np.arange(len(sizes))
-    gaps = np.array([gaps_from(piece) for piece in owner])
-    while gaps.min() < 1:
+    standing = np.ones(len(sizes), bool)
+    gaps = np.array([gaps_from(piece) for piece in range(len(sizes))])
+    while gaps.min() < limit:
         kept, gone = np.unravel_index(gaps.argmin(), gaps.shape)
-        limits[kept] = np.average(limits[[kept, gone]], weights=sizes[[kept, gone]])
         for totals in (sizes, sums, squares):
             totals[kept] += totals[gone]
-        owner[owner == gone] = kept
+        standing[gone] = False
         gaps[kept] = gaps[:, kept] = gaps_from(int(kept))
         gaps[gone] = gaps[:, gone] = np.inf
-    return owner
+    return genes, (sums / sizes[:, None])[standing]
+
+
+def _type_gap(known: np.ndarray) -> float:
+    """How far apart two groups must be. That depends on tissue and depth, so the labelled types are the ruler."""
+    if len(known) < 2:
+        return TYPE_GAP
+    return GAP_SHARE * float(np.median([np.sort(_gap(abs(known - one)))[1] for one in known[:RULER_TYPES]]))
 
 
 def _gap(differences: np.ndarray) -> np.ndarray:
+    """Each row's difference in mean log expression, over its two most different genes."""
     return np.partition(differences, -2)[:, -2:].mean(1)
 
 

@@ -10,7 +10,7 @@ from anndata import AnnData
 from ..transfer.fields import DEFAULT_KEY, Fields
 from .differential import TooFewCells, differential
 from .metrics import groups_of
-from .profiles import at_most
+from .profiles import all_genes, at_most, group_means
 
 NEIGHBOURS = 10
 MAPPED_CELLS = 3000
@@ -68,6 +68,8 @@ def mistaken_cells(
         f"Of {of_type.sum():,} {actual} cells, such mistakes: {len(mistaken):,}; labelled rightly: {len(right):,}."
     ]
     lines += [f"{gene} is not among this query's genes." for gene in wanted if gene not in query.var_names]
+    if len(mistaken) and len(right):
+        lines += _levels(query, (mistaken, right), list(wanted), key)
     try:
         table = differential(query, mistaken, right, key=key)
     except TooFewCells as error:
@@ -83,6 +85,15 @@ def mistaken_cells(
     ]
     shown = (rows["significant"] & (rows["score"] * rows["gene"].map(wanted) > 0)).sum() == len(wanted)
     return Finding(claim, bool(shown), "\n".join([*lines, table.attrs["note"]]), table, (mistaken, right))
+
+
+def _levels(query: AnnData, groups: tuple[np.ndarray, np.ndarray], genes: list[str], key: str) -> list[str]:
+    """What the genes look like, which can be said of a single cell."""
+    cells, codes = all_genes(query, key=key), np.full(query.n_obs, -1)
+    codes[groups[0]], codes[groups[1]] = 0, 1
+    means = pd.DataFrame(group_means(cells, codes, 2), columns=cells.space.names)
+    levels = [f"{gene} {means[gene][0]:.1f} against {means[gene][1]:.1f}" for gene in genes if gene in means]
+    return [f"Mean log expression, mistaken against right: {'; '.join(levels)}."] if levels else []
 
 
 def among_markers(table: pd.DataFrame, cell_type: str, genes: Sequence[str]) -> Finding:

@@ -59,7 +59,7 @@ def moderated_t(a: np.ndarray, b: np.ndarray, paired: bool) -> tuple[np.ndarray,
 
     parts = [a - b] if paired else [a, b]
     degrees = sum(len(part) - 1 for part in parts)
-    variance = sum(part.var(0) * len(part) for part in parts) / degrees
+    variance = np.sum([part.var(0) * len(part) for part in parts], axis=0) / degrees
     by_level, trend = np.argsort(a.mean(0) + b.mean(0)), np.empty(a.shape[1])
     trend[by_level] = uniform_filter1d(variance[by_level], TREND_GENES)
     shrunk = (PRIOR_DEGREES * trend + degrees * variance) / (PRIOR_DEGREES + degrees)

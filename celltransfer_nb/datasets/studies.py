@@ -12,6 +12,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from ..errors import InputError
+from ..palette import type_colors
 from . import r_files
 from .bundled import demo
 from .registry import SOURCES, fetch
@@ -60,7 +61,7 @@ def pancreas(size: Size = "workshop") -> dict[str, AnnData]:
     if _checked(size) == "paper":
         return _scib_pancreas()
     return {
-        "baron": demo()[0],
+        "baron": _colored(demo()[0]),
         "muraro": _finish(r_files.read_muraro(fetch("panc8_small.rda")), "panc8_small.rda"),
         "segerstolpe": _finish(r_files.read_segerstolpe(fetch("Seg_scRNA.RData")), "Seg_scRNA.RData"),
     }
@@ -153,6 +154,12 @@ def _finish(cells: AnnData, name: str) -> AnnData:
     if "donor" in cells.obs:
         cells.obs["donor"] = pd.Categorical(cells.obs["donor"].astype(str))
     cells.uns["credit"] = SOURCES[name].credit
+    return _colored(cells)
+
+
+def _colored(cells: AnnData) -> AnnData:
+    """AnnData carries these through subsetting, so a type keeps its colour when another is left out."""
+    cells.uns["cell_type_colors"] = np.array(type_colors(len(cells.obs["cell_type"].cat.categories)), dtype=object)
     return cells
 
 

@@ -62,7 +62,8 @@ def differential_heatmap(
         return {name: options[name] for name in wanted if name in options}
 
     groups = two_groups(adata, group_a, group_b, **given("groupby", "key"))
-    test = differential(adata, group_a, group_b, **options | {"n_splits": 0})
+    options["n_splits"] = 0
+    test = differential(adata, group_a, group_b, **options)
     top = test.head(n_genes)
     levels = clustered_levels(all_genes(adata, **given("layer", "scale", "key")), groups, top["gene"].tolist())
     legend = [f"{name} ({len(rows):,} cells)" for name, rows in zip(names, groups, strict=True)]

@@ -6,7 +6,7 @@ import celltransfer_nb as ct
 
 
 def test_shares_and_the_unknown_rate_of_each_sample(annotated):
-    ct.set_threshold(annotated, 0.3)
+    ct.set_threshold(annotated, novelty=float(annotated.obs["celltransfer_novelty"].quantile(0.8)))
     expected = pd.crosstab(annotated.obs["donor"], annotated.obs["celltransfer"], normalize="index")
     table = ct.composition(annotated, "donor")
     np.testing.assert_allclose(table[expected.columns.astype(str)], expected)

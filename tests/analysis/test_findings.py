@@ -21,6 +21,7 @@ def test_a_true_finding_shows(mislabelled):
     finding = ask(mislabelled, higher=["GENE20", "GENE21"], lower=["GENE1"])
     assert finding.shown
     assert repr(finding).startswith("Shows")
+    assert "Mean log expression, mistaken against right: GENE20 " in finding.evidence
     assert 10 <= len(finding.groups[0]) <= 12
 
 
