@@ -12,7 +12,7 @@ from .profiles import at_most, thinned
 from .quick_layout import quick_layout
 
 COMPUTED = {"quick": "Quick layout", "umap": "UMAP (slow)", "tsne": "tSNE (slow)"}
-N_LANDMARKS = 4000
+N_LANDMARKS, N_SLOW_LANDMARKS = 4000, 10_000  # further cells are placed beside these
 MIN_CELLS = 10  # UMAP and tSNE have nothing to work on in fewer
 
 _recent: dict[tuple[str, str], np.ndarray] = {}
@@ -69,24 +69,26 @@ def _computed(name: str, points: np.ndarray, strata: np.ndarray) -> np.ndarray:
     points = np.ascontiguousarray(points, np.float32)
     token = name, hashlib.sha256(points.data).hexdigest()
     if token not in _recent:
-        if name == "quick" or len(points) < MIN_CELLS:
-            _recent[token] = quick_layout(points, representatives(strata, N_LANDMARKS))
-        else:
-            _recent[token] = _with_scanpy(name, points)
+        slow = {"umap": _umap, "tsne": _tsne}.get(name) if len(points) >= MIN_CELLS else None
+        landmarks = representatives(strata, N_SLOW_LANDMARKS if slow else N_LANDMARKS)
+        _recent[token] = quick_layout(points, landmarks, slow)
     _recent[token] = _recent.pop(token)
     while len(_recent) > 6:
         del _recent[next(iter(_recent))]
     return _recent[token]
 
 
-def _with_scanpy(name: str, points: np.ndarray) -> np.ndarray:
+def _umap(points: np.ndarray) -> np.ndarray:
     import scanpy as sc
 
     cells = AnnData(points)
     with warnings.catch_warnings(action="ignore"):
-        if name == "umap":
-            sc.pp.neighbors(cells, n_neighbors=min(15, len(points) - 1), use_rep="X")
-            sc.tl.umap(cells)
-        else:
-            sc.tl.tsne(cells, use_rep="X", perplexity=min(30, (len(points) - 1) / 3), learning_rate="auto")
-    return np.asarray(cells.obsm[f"X_{name}"], np.float32)
+        sc.pp.neighbors(cells, n_neighbors=min(15, len(points) - 1), use_rep="X")
+        sc.tl.umap(cells)
+    return cells.obsm["X_umap"]
+
+
+def _tsne(points: np.ndarray) -> np.ndarray:
+    from sklearn.manifold import TSNE
+
+    return TSNE(perplexity=min(30, (len(points) - 1) / 3), random_state=0).fit_transform(points)

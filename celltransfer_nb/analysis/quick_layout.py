@@ -1,5 +1,7 @@
 """A neighbour layout in plain NumPy. It draws much what UMAP draws, without UMAP's half a minute of compiling."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 
@@ -10,11 +12,12 @@ N_PIVOTS = 64
 BLOCK = 8192
 
 
-def quick_layout(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """Lay the rows `landmarks` out in the plane, and put every other point beside the landmarks nearest to it."""
+def quick_layout(points: np.ndarray, landmarks: np.ndarray, method: Callable | None = None) -> np.ndarray:
+    """Lay the rows `landmarks` out, here or by another `method`, and put every other point beside its nearest."""
     rng, points = np.random.default_rng(0), np.asarray(points, np.float32)
     # Positions are complex numbers throughout: half the indexing, and `abs` is the distance.
-    placed = _settle(points[landmarks], rng)
+    placed = _settle(points[landmarks], rng) if method is None else method(points[landmarks]) @ np.array([1, 1j])
+    placed *= 8 / (placed.std() or 1)  # the size for which `_place` is tuned
     plane = placed if len(landmarks) == len(points) else _place(points, points[landmarks], placed, rng)
     return np.column_stack([plane.real, plane.imag]).astype(np.float32)
 

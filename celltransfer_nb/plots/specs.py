@@ -53,6 +53,14 @@ def _pixels(width: int | str) -> int | str:
     return "width" if width == "container" else width
 
 
+def _domain(data: Spec, field: str, *, zero: bool) -> Spec:
+    """Live rows get a scale whose ends are plain numbers, so that Vega redraws no axis unless one of them changes."""
+    if "name" not in data:
+        return {}
+    low, high = ({"expr": f"extent(pluck(data('{data['name']}'), '{field}'))[{end}]"} for end in (0, 1))
+    return {"domain": [0 if zero else low, high]}
+
+
 def histogram(bins: Spec, lines: Spec, title: str | None) -> Spec:
     """`overview.histogram` on a log scale, under a rule for each threshold in `lines` (name, line, color)."""
     x = number(
@@ -64,22 +72,24 @@ def histogram(bins: Spec, lines: Spec, title: str | None) -> Spec:
     axis = {
         "title": title and "Cells",
         "values": [10**power for power in range(7)],
-        "format": "~s",
+        "labelExpr": "format(datum.value, '~s')",
         "labelOverlap": True,
         "minExtent": 26,  # so that the plot keeps its place as the counts change
     }
 
     def bars(field: str, color: str, inset: float) -> Spec:
         mark = {"type": "rect", "color": color, "xOffset": inset, "x2Offset": -inset, "aria": False}
-        y = number(field, scale={"type": "symlog", "nice": False}, axis=axis)
+        y = number(field, scale={"type": "symlog", "nice": False} | _domain(bins, "cells", zero=True), axis=axis)
         return _layer(mark, f"datum.{field} > 0", **across, y=y, y2={"datum": 0})
 
     tooltip = [number(field, format=",") for field in ("from", "to", "cells", "unknown", "selected")]
     return {
         "data": bins,
+        # Grey fills the Unknown cells' share of a bar. Their count, on this scale, would fill nearly all of it.
+        "transform": [{"calculate": "pow(1 + datum.cells, datum.unknown / max(datum.cells, 1)) - 1", "as": "grey"}],
         "layer": [
             bars("cells", FILL, 0.5),
-            bars("unknown", UNKNOWN_COLOR, 0.5),
+            bars("grey", UNKNOWN_COLOR, 0.5),
             bars("selected", INK, 2),
             {"data": lines}
             | _layer(
@@ -100,8 +110,18 @@ def curve(points: Spec, now: Spec, scored: bool) -> Spec:
     return {
         "data": points,
         "encoding": {
-            "x": number(x, title=titles[x], axis=axis, scale={"nice": False}),
-            "y": number(y, title=titles[y], axis=axis | {"tickCount": 3}, scale={"zero": not scored}),
+            "x": number(
+                x,
+                title=titles[x],
+                axis=axis,
+                scale={"nice": False, "zero": not scored, "clamp": True} | _domain(points, x, zero=not scored),
+            ),
+            "y": number(
+                y,
+                title=titles[y],
+                axis=axis | {"tickCount": 3, "minExtent": 42},
+                scale={"zero": not scored, "clamp": True} | _domain(points, y, zero=not scored),
+            ),
             "tooltip": [number(field, title=titles[field], format=".1%") for field in list(titles)[: 2 + scored]],
         },
         "layer": [
@@ -151,7 +171,9 @@ def matrix(cells: Spec, groups: list[str], colors: dict[str, str], *, title: str
 
 def bars(rows: Spec, width: int | str) -> Spec:
     """A bar for each row (name, size, note, color), with its name written over it so that long names fit."""
-    y = name("name", sort=None, axis=None, scale={"paddingInner": 0.15})
+    y = name(
+        "name", sort={"field": "size", "op": "max", "order": "descending"}, axis=None, scale={"paddingInner": 0.15}
+    )
     text = {"type": "text", "aria": False}
     return {
         "data": rows,

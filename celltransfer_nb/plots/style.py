@@ -7,6 +7,9 @@ import altair as alt
 
 from .specs import CONFIG
 
+# Charts side by side would share one scale, and draw the second's names in the first's colours.
+_APART: dict[str, Any] = dict.fromkeys(["color", "fill", "stroke"], "independent")
+
 
 class _Offline:
     """Altair's own switches for these are global, and would change the user's other charts."""
@@ -26,10 +29,10 @@ class _Offline:
         return {"image/png": picture.getvalue(), "text/plain": "<Altair chart>"}, {"image/png": {"width": width}}
 
     def __or__(self, other: Any) -> Any:
-        return finish(alt.hconcat(self, other))  # type: ignore[arg-type]
+        return finish(alt.hconcat(self, other).resolve_scale(**_APART))  # type: ignore[arg-type]
 
     def __and__(self, other: Any) -> Any:
-        return finish(alt.vconcat(self, other))  # type: ignore[arg-type]
+        return finish(alt.vconcat(self, other).resolve_scale(**_APART))  # type: ignore[arg-type]
 
     def __add__(self, other: Any) -> Any:
         return finish(alt.layer(self, other))  # type: ignore[arg-type]

@@ -23,7 +23,7 @@ HINT = (
     "Draw around cells on the map, or click a name in the legend, a square of the matrix or a bar. "
     "Their types, their runners-up and the genes that set them apart will show here. Shift adds cells."
 )
-_BARS = specs.bars({"name": "rows"}, "container")
+_BARS = specs.bars({"name": "rows"}, "container") | {"autosize": {"type": "fit-x", "resize": True}}
 
 
 class SelectionPanel(w.VBox):

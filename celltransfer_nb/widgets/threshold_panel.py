@@ -29,17 +29,17 @@ class ThresholdPanel(w.VBox):
             "novelty": overview.bins_of(self.fields.novelty),
         }
         types = [("all types", ALL_TYPES), *((name, code) for code, name in enumerate(self.fields.types))]
-        self.type_menu = parts.menu("Line for", types, self.draw)
+        self.type_menu = parts.menu("Unknown line for", types, self.draw)
         self.fraction = w.FloatSlider(description="Outlier fraction", max=0.5, step=0.005, readout_format=".1%")
         self.novelty = w.FloatSlider(description="Novelty above", max=1, step=0.01)
-        self.total, self.unsure, self.novel, self.figures = w.HTML(), w.HTML(), w.HTML(), w.HTML()
+        self.unsure, self.novel, self.figures = w.HTML(), w.HTML(), w.HTML()
         self.confidences = Chart("Histogram of confidence", lambda *pick: self._select("confidence", *pick))
         self.novelties = Chart("Histogram of novelty", lambda *pick: self._select("novelty", *pick))
         self.curve = Chart("Rejection curve", lambda _, last, __: explorer.set_threshold(last["outlier_fraction"]))
         self._curve_for: Any = None
         self.fraction.observe(self._slid, "value")
         self.novelty.observe(self._slid, "value")
-        heading = parts.row(self.total, self.type_menu)
+        heading = parts.row(self.type_menu)
         children = [self.fraction, self.unsure, self.confidences, self.novelty, self.novel, self.novelties]
         super().__init__([heading, *children, self.figures, self.curve])
         parts.styled(self, "card narrow")
@@ -53,15 +53,11 @@ class ThresholdPanel(w.VBox):
         cells, reasons, lines = self._cells(), fields.reasons.codes, overview.confidence_lines(fields)
         unsure, novel = (reasons == REASONS.index(UNSURE))[cells], reasons == REASONS.index(NOVEL)
         unknown = np.asarray(fields.labels == UNKNOWN)
-        self.total.value = f"<b>{np.count_nonzero(unknown):,} Unknown</b>"
         others = np.count_nonzero(np.asarray(fields.thresholds["outlier_fraction"]) != fraction)
         own_lines = f"; {parts.counted(others, 'type')} set apart" if others and code == ALL_TYPES else ""
-        self.unsure.value = _effect(
-            unsure,
-            f"of low confidence{own_lines}",
-            f"Set so that {fraction:.1%} of held-out reference cells would be Unknown",
-        )
-        self.novel.value = _effect(novel, "of high novelty", "Novelty runs from 0, like the reference, to 1")
+        hint = f"Set so that {fraction:.1%} of held-out reference cells would be Unknown"
+        self.unsure.value = _effect(unsure, "Unknown as unsure", hint, own_lines)
+        self.novel.value = _effect(novel, "Unknown as novel", "Novelty runs from 0, like the reference, to 1")
         bins = overview.histogram(self.bins["confidence"][cells], unknown[cells], selected[cells])
         self.confidences.show(_HISTOGRAM, bins=bins, lines=lines if code == ALL_TYPES else lines[code : code + 1])
         line = pd.DataFrame({"line": [novelty], "color": specs.INK})
@@ -111,6 +107,6 @@ class ThresholdPanel(w.VBox):
         )
 
 
-def _effect(rejected: np.ndarray, words: str, hint: str) -> str:
+def _effect(rejected: np.ndarray, words: str, hint: str, more: str = "") -> str:
     count, share = np.count_nonzero(rejected), rejected.mean() if len(rejected) else 0
-    return f'<div title="{hint}"><b>{count:,}</b> query cells ({share:.1%}) {words}</div>'
+    return f'<div title="{hint}"><b>{count:,}</b> query cells {words} ({share:.0%}){more}</div>'

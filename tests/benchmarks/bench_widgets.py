@@ -17,7 +17,7 @@ from tests.browser.screen import Screen
 
 OPEN = "import anndata, celltransfer_nb as ct\ndemo = anndata.read_h5ad('demo.h5ad')"
 RESAMPLE = "from tests.widgets.queries import resampled\nquery = resampled(demo, {})"
-VIEWPORT = {"width": 1280, "height": 1500}
+VIEWPORT = {"width": 1280, "height": 1150}
 
 # Notes the time of each input event, and of the end of the frame that shows each change to a widget or a canvas.
 STOPWATCH = """() => {
@@ -26,7 +26,8 @@ STOPWATCH = """() => {
   for (const type of ["keydown", "click"]) addEventListener(type, (event) => {
     Object.assign(watch, { input: event.timeStamp, painted: 0, firstDraw: 0 });
   }, true);
-  const changes = new MutationObserver((list) => list.some(({ target }) => target.closest?.(".ct-explorer")) && painted());
+  const ours = ({ target }) => target.closest?.(".ct-explorer");
+  const changes = new MutationObserver((list) => list.some(ours) && painted());
   changes.observe(document.body, { subtree: true, childList: true, attributeFilter: ["data-drawn"] });
   const spy = (kind, name, note) => {
     const original = kind.prototype[name];
@@ -68,7 +69,7 @@ def slider(server):
                 handle.focus()
                 times = timed(notebook, lambda: notebook.page.keyboard.press("ArrowRight"), 15)["painted"]
                 print(
-                    f"slider, {n_cells:,} cells, truth {truth}: median {median(times):.0f} ms, worst {max(times):.0f} ms"
+                    f"slider, {n_cells:,} cells, truth {truth}: median {median(times):.0f}, worst {max(times):.0f} ms"
                 )
 
 
@@ -114,9 +115,7 @@ def cold(server):
             Screen(notebook)
             notebook.page.wait_for_function("performance.now() - watch.painted > 500")
             whole = notebook.page.evaluate("watch.painted")
-            print(
-                f"cold explore: map after {(mapped - started) / 1000:.2f} s, all views after {(whole - started) / 1000:.2f} s"
-            )
+            print(f"cold explore: map after {mapped - started:,.0f} ms, all views after {whole - started:,.0f} ms")
 
 
 def monitor(server):

@@ -118,13 +118,13 @@ def test_lasso_relabel_undo_and_download(notebook, screen):
 
 
 def test_one_type_s_slider_and_the_keyboard(notebook, screen):
-    screen.choose("Line for", "beta")
+    screen.choose("Unknown line for", "beta")
     notebook.wait_for("explorer.thresholds.type_menu.label == 'beta'")
     screen.handle("Outlier fraction").press("ArrowRight")
     notebook.wait_for(
         "query.uns['celltransfer']['thresholds']['outlier_fraction'].tolist() == [0.03, 0.035, 0.03, 0.03]"
     )
-    screen.choose("Line for", "all types")
+    screen.choose("Unknown line for", "all types")
     expect(screen.root).to_contain_text("1 type set apart")
 
     for key in ("ArrowDown", "Enter"):

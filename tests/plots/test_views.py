@@ -56,6 +56,11 @@ def test_a_type_has_one_colour_in_every_column_and_subset(annotated):
         assert scale["range"] == [colors[name] for name in scale["domain"]]
 
 
+def test_charts_side_by_side_keep_their_own_colours(annotated):
+    ct.relabel(annotated, [0], "Unknown")
+    assert UNKNOWN_COLOR in svg(ct.pl.embedding(annotated, "donor") | ct.pl.embedding(annotated, "label"))
+
+
 def test_a_gene_is_drawn_as_its_log_expression(annotated):
     drawn = np.sort(rows(ct.pl.embedding(annotated, "gene3"), "value")["value"])
     counts = annotated.X.toarray()

@@ -3,10 +3,15 @@
 const vega = (globalThis.celltransferVega ??= {});
 vega.ready ??= new Promise((resolve) => (vega.resolve = resolve));
 
+const OPTIONS = { mode: "vega-lite", renderer: "svg", actions: false, defaultStyle: false, logLevel: 1 };
+
+/** Rows under the text of what they held when they came: Vega adds fields of its own. */
+const byContent = (rows, sent = rows) => new Map(rows.map((row, place) => [JSON.stringify(sent[place]), row]));
+
 function render({ model, el }) {
   el.classList.add("ct-chart");
   const frame = el.appendChild(document.createElement("div"));
-  let view, fitted, width, pressed, work = Promise.resolve();
+  let view, shown, fitted, width, pressed, work = Promise.resolve();
   let [built, filled, queued] = [false, false, false];
 
   const marks = () => [...frame.querySelectorAll(".role-mark > path[aria-label]")].filter(isPickable);
@@ -18,18 +23,26 @@ function render({ model, el }) {
     const embed = await vega.ready;
     queued = false;
     if (!el.clientWidth || !model.get("spec").config) return; // a chart waits until it is shown, and has a spec
-    const [spec, tables] = [model.get("spec"), structuredClone(model.get("tables"))];
+    const [spec, sent] = [model.get("spec"), model.get("tables")];
+    const tables = structuredClone(sent);
     const wanted = Math.max(el.clientWidth, spec.usermeta?.leastWidth ?? 0);
     if (!built || (fitted && width !== wanted)) {
       [built, filled, fitted, width] = [true, true, spec.width === "container", wanted];
-      const sized = fitted ? { width, autosize: { type: "fit-x", contains: "padding", resize: true } } : {};
+      const sized = fitted ? { width, autosize: { type: "fit-x", contains: "padding", ...spec.autosize } } : {};
       const whole = { ...structuredClone(spec), ...sized, datasets: { ...structuredClone(spec.datasets), ...tables } };
       view?.finalize();
-      view = await embed(frame, whole, { mode: "vega-lite", renderer: "svg", actions: false, defaultStyle: false, logLevel: 1 });
+      view = await embed(frame, whole, OPTIONS);
+      shown = Object.fromEntries(Object.keys(tables).map((name) => [name, byContent(view.view.data(name), sent[name])]));
       el.tabIndex = marks().length ? 0 : -1;
     } else if (!filled) {
       filled = true;
-      for (const [name, rows] of Object.entries(tables)) view.view.data(name, rows);
+      for (const [name, rows] of Object.entries(tables)) {
+        // Only the rows that differ, so that Vega touches only their marks.
+        const [old, now] = [shown[name], byContent(rows)];
+        const gone = [...old].filter(([key]) => !now.has(key) && old.delete(key)).map(([, row]) => row);
+        const added = [...now].filter(([key, row]) => !old.has(key) && old.set(key, row)).map(([, row]) => row);
+        if (gone.length || added.length) view.view.change(name, view.view.changeset().remove(gone).insert(added));
+      }
       await view.view.runAsync();
     } else return;
     el.dataset.drawn = Number(el.dataset.drawn ?? 0) + 1;
@@ -70,7 +83,8 @@ function render({ model, el }) {
   let place = -1;
   el.onblur = () => highlight([]);
   el.onkeydown = (event) => {
-    const [nodes, step] = [marks(), { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key]];
+    const nodes = marks().sort(({ __data__: a }, { __data__: b }) => a.y - b.y || a.x - b.x);
+    const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
     if (step) place = (place + step + nodes.length) % nodes.length;
     else if (event.key === "Enter" && nodes[place]) pick(nodes[place], nodes[place], event.shiftKey);
     else return;

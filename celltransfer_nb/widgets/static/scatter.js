@@ -1,6 +1,6 @@
 // Draws the cells. Each pixel remembers which cell lies on top there, so new colours cost the same for any number of cells.
 
-const DENSITY = 2; // canvas pixels to a CSS pixel; scaling them down smooths the dots
+const FEW_CELLS = 5000; // their dots are large, and are drawn at twice the size so that the edges are smooth
 const FULL = 65535; // positions are 16-bit
 const MARGIN = 14;
 const [REFERENCE, QUERY, SELECTED] = [0, 1, 2]; // layers, bottom first
@@ -20,13 +20,13 @@ function pixelsOf(colors) {
 }
 
 /** The offsets of a disc's or a ring's pixels in an image of that width. */
-function stamp(radius, width, hollow) {
+function stamp(radius, width, thickness = Infinity) {
   const offsets = [];
   const reach = Math.ceil(radius);
   for (let y = -reach; y <= reach; y++)
     for (let x = -reach; x <= reach; x++) {
       const distance = Math.hypot(x, y);
-      if (distance <= radius && !(hollow && distance < radius - 1.6)) offsets.push(y * width + x);
+      if (distance <= radius && distance >= radius - thickness) offsets.push(y * width + x);
     }
   return Int32Array.from(offsets);
 }
@@ -41,10 +41,11 @@ class Plane {
     this.notes = element("canvas", "", parent);
   }
 
-  resize() {
+  resize(nCells) {
     [this.width, this.height] = [this.node.clientWidth, this.node.clientHeight];
+    this.density = nCells < FEW_CELLS || devicePixelRatio > 1 ? 2 : 1;
     for (const canvas of [this.cells, this.notes]) {
-      [canvas.width, canvas.height] = [this.width * DENSITY, this.height * DENSITY];
+      [canvas.width, canvas.height] = [this.width * this.density, this.height * this.density];
     }
     this.image = new ImageData(this.cells.width, this.cells.height);
     this.owner = new Int32Array(this.cells.width * this.cells.height);
@@ -79,14 +80,14 @@ class Plane {
 
   /** Decide each pixel's cell. Within a layer a hash decides, so that the file's order hides no type. */
   rasterise(xy, layers, nSelected) {
-    const { owner, rank } = this;
+    const { owner, rank, density } = this;
     const { width, height } = this.cells;
-    const radius = DENSITY * Math.min(4.5, Math.max(0.5, (16 * Math.sqrt(this.zoom)) / layers.length ** 0.27));
-    const boldest = nSelected < 300 ? Math.max(radius, 3 * DENSITY) : radius;
-    const stamps = [stamp(radius + 1, width, true), stamp(radius, width, false), stamp(boldest, width, false)];
+    const radius = density * Math.min(4.5, Math.max(0.5, (18 * Math.sqrt(this.zoom)) / layers.length ** 0.27));
+    const boldest = nSelected < 300 ? Math.max(radius, 3 * density) : radius;
+    const stamps = [stamp(radius + 1, width, 0.8 * density), stamp(radius, width), stamp(boldest, width)];
     const edge = Math.ceil(boldest) + 2;
-    const [left, bottom] = this.toScreen([0, 0]).map((value) => value * DENSITY);
-    const [across, up] = this.scale.map((value) => value * DENSITY);
+    const [left, bottom] = this.toScreen([0, 0]).map((value) => value * density);
+    const [across, up] = this.scale.map((value) => value * density);
     owner.fill(-1);
     rank.fill(-1);
     for (let cell = 0; cell < layers.length; cell++) {
@@ -116,7 +117,7 @@ class Plane {
   annotate(entries, lasso) {
     const context = this.notes.getContext("2d");
     const { color, backgroundColor, fontFamily } = getComputedStyle(this.node);
-    context.setTransform(DENSITY, 0, 0, DENSITY, 0, 0);
+    context.setTransform(this.density, 0, 0, this.density, 0, 0);
     context.clearRect(0, 0, this.width, this.height);
     Object.assign(context, { font: `600 11px ${fontFamily}`, textBaseline: "middle", lineJoin: "round" });
     Object.assign(context, { fillStyle: color, strokeStyle: backgroundColor, lineWidth: 3 });
@@ -144,9 +145,10 @@ class Plane {
   /** The cell under the pointer or just beside it, or -1. */
   cellAt([x, y]) {
     let [found, least] = [-1, Infinity];
-    for (let down = -8; down <= 8; down++)
-      for (let right = -8; right <= 8; right++) {
-        const cell = this.owner[(Math.round(y * DENSITY) + down) * this.cells.width + Math.round(x * DENSITY) + right];
+    const [row, column] = [Math.round(y * this.density), Math.round(x * this.density)];
+    for (let down = -6; down <= 6; down++)
+      for (let right = -6; right <= 6; right++) {
+        const cell = this.owner[(row + down) * this.cells.width + column + right];
         if (cell >= 0 && Math.hypot(down, right) < least) [found, least] = [cell, Math.hypot(down, right)];
       }
     return found;
@@ -331,7 +333,7 @@ function render({ model, el }) {
 
   const sizes = new ResizeObserver(() => {
     if (!node.clientWidth || (node.clientWidth === plane.width && node.clientHeight === plane.height)) return;
-    plane.resize();
+    plane.resize(layers.length);
     redraw({ moved: true });
   });
   sizes.observe(node);
