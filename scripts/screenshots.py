@@ -50,6 +50,9 @@ def main(server):
 
 if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        with Server(browser or sys.exit(NO_CHROMIUM), folder) as jupyter:
-            main(jupyter)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        chromium() as browser,
+        Server(browser or sys.exit(NO_CHROMIUM), folder) as jupyter,
+    ):
+        main(jupyter)

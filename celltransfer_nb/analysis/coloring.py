@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from .metrics import groups_of
 from .profiles import Cells, all_genes
 
 MAX_GROUPS = 250
-Values = pd.Categorical | np.ndarray
+Values: TypeAlias = pd.Categorical | np.ndarray
 
 BUILT_IN = {
     "label": lambda fields: fields.labels.set_categories(fields.categories),

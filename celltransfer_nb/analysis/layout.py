@@ -60,7 +60,7 @@ def representatives(strata: np.ndarray, limit: int) -> np.ndarray:
     """At most about `limit` sorted positions, in which a small stratum keeps enough cells to show."""
     if len(strata) <= limit:
         return np.arange(len(strata))
-    floor = np.flatnonzero(thinned(strata, max(1, limit // 4 // np.count_nonzero(np.bincount(strata)))) >= 0)
+    floor = np.flatnonzero(thinned(strata, max(1, limit // 4 // len(np.bincount(strata).nonzero()[0]))) >= 0)
     return np.union1d(floor, at_most(np.arange(len(strata)), max(0, limit - len(floor))))
 
 

@@ -44,7 +44,7 @@ def name(field: str, **more: Any) -> Spec:
     return {"field": field, "type": "nominal", **more}
 
 
-def _layer(mark: Spec, where: str | None = None, **encoding: Any) -> Spec:
+def _layer(mark: Spec, where: str | None = None, /, **encoding: Any) -> Spec:
     return {"mark": mark, "encoding": encoding} | ({"transform": [{"filter": where}]} if where else {})
 
 
@@ -61,16 +61,15 @@ def _domain(data: Spec, field: str, *, zero: bool) -> Spec:
     return {"domain": [0 if zero else low, high]}
 
 
-def histogram(bins: Spec, lines: Spec, title: str | None) -> Spec:
+def histogram(bins: Spec, lines: Spec, title: str, *, compact: bool = False) -> Spec:
     """`overview.histogram` on a log scale, under a rule for each threshold in `lines` (name, line, color)."""
-    x = number(
-        "from",
-        scale={"domain": [0, 1]},
-        axis={"title": title, "grid": False, "tickCount": 5, "format": ".1~f", "minExtent": 14},
-    )
+    ticks = {"title": title, "grid": False, "tickCount": 5, "format": ".1~f", "minExtent": 14}
+    if compact:  # the title takes the place of a tick, to save a line
+        ticks |= {"title": None, "values": [0, 0.4, 0.6, 0.8, 1], "labelExpr": f"datum.value || '0 {title}'"}
+    x = number("from", scale={"domain": [0, 1]}, axis=ticks)
     across = {"x": x, "x2": {"field": "to"}}
     axis = {
-        "title": title and "Cells",
+        "title": None if compact else "Cells",
         "values": [10**power for power in range(7)],
         "labelExpr": "format(datum.value, '~s')",
         "labelOverlap": True,
@@ -134,8 +133,20 @@ def curve(points: Spec, now: Spec, scored: bool) -> Spec:
 
 def matrix(cells: Spec, groups: list[str], colors: dict[str, str], *, title: str | None, width: int | str) -> Spec:
     """`overview.confusion`, with a column for each label in `colors`. Darker squares hold more of their row."""
-    axis = {"ticks": False, "domain": False, "grid": True, "tickBand": "extent", "labelLimit": 120, "labelPadding": 4}
-    x_axis = axis | {"orient": "top", "labelAngle": -50, "labelLimit": 90, "labelPadding": 10, "title": None}
+    axis: Spec = {
+        "ticks": False,
+        "domain": False,
+        "grid": True,
+        "tickBand": "extent",
+        "labelLimit": 0,
+        "labelPadding": 4,
+    }
+    crowded = len(colors) > 20
+    # Long names often differ only at the end, so they lose their middle.
+    letters = 19 if width == "container" else 60
+    axis["labelExpr"] = f"isValid(datum.value) ? truncate(datum.value, {letters}, 'center') : ''"
+    x_axis = axis | ({"labelAngle": -90, "labelFontSize": 9} if crowded else {"labelAngle": -50})
+    x_axis |= {"orient": "top", "labelPadding": 10, "title": None}
     x = name("label", scale={"domain": list(colors)}, axis=x_axis)
     y = name("group", scale={"domain": groups}, axis=axis | {"title": title})
     tooltip = [name("group"), name("label"), number("cells", format=","), number("share", format=".1%")]
@@ -175,6 +186,7 @@ def bars(rows: Spec, width: int | str) -> Spec:
         "name", sort={"field": "size", "op": "max", "order": "descending"}, axis=None, scale={"paddingInner": 0.15}
     )
     text = {"type": "text", "aria": False}
+    letters = f"max(4, floor(({_pixels(width)} - 14) / 6.5) - length(datum.note))"
     return {
         "data": rows,
         "width": width,
@@ -186,10 +198,8 @@ def bars(rows: Spec, width: int | str) -> Spec:
                 x=number("size", axis=None, scale={"nice": False}),
                 color=name("color", scale=None),
             ),
-            _layer(
-                text | {"align": "left", "x": 4, "limit": {"expr": f"{_pixels(width)} - 14 - 6 * length(datum.note)"}},
-                text=name("name"),
-            ),
+            _layer(text | {"align": "left", "x": 4}, text=name("short"))
+            | {"transform": [{"calculate": f"truncate(datum.name, {letters}, 'center')", "as": "short"}]},
             _layer(text | {"align": "right", "x": "width", "dx": -4}, text=name("note")),
             _layer({"type": "rect", "color": "transparent", "style": "pick"}, tooltip=[name("name"), name("note")]),
         ],

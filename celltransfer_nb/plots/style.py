@@ -68,7 +68,9 @@ def finish(chart: Any) -> Any:
 
 def from_spec(spec: dict[str, Any], **properties: Any) -> Any:
     """One of `specs` as an Altair chart."""
-    layers = [alt.Chart(**layer | {"encoding": alt.FacetedEncoding(**layer["encoding"])}) for layer in spec["layer"]]
+    layers: Any = [
+        alt.Chart(**layer | {"encoding": alt.FacetedEncoding(**layer["encoding"])}) for layer in spec["layer"]
+    ]
     return finish(alt.LayerChart(**spec | properties | {"layer": layers}))
 
 

@@ -56,7 +56,7 @@ class Chart(anywidget.AnyWidget):
     spec = traitlets.Dict().tag(sync=True)
     tables = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, label: str, on_pick: Callable[[Row, Row, bool], None] | None = None) -> None:
+    def __init__(self, label: str, on_pick: Callable[[Row, Row, bool], object] | None = None) -> None:
         super().__init__(label=label)
         if on_pick is not None:
             self.on_msg(lambda _, message, __: on_pick(message["first"], message["last"], message["add"]))

@@ -1,6 +1,6 @@
 """One screen of linked views on an annotated query."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -85,6 +85,8 @@ class Explorer(Review, w.VBox):
         The two sliders. Setting one is `set_threshold`. All three are traits, so they can be observed.
     """
 
+    children: Sequence[w.Widget]
+
     def __init__(
         self,
         query: AnnData,
@@ -127,7 +129,7 @@ class Explorer(Review, w.VBox):
         self._close_panels(self.children)
         super().close()
 
-    def _close_panels(self, children: tuple) -> None:
+    def _close_panels(self, children: Sequence[w.Widget]) -> None:
         for child in children[1:]:  # the first is the assets, which all explorers share
             parts.close(child)
 

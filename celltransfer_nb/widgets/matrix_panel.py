@@ -30,7 +30,7 @@ class MatrixPanel(w.VBox):
         colors = overview.columns_of(self.fields)
         self.labels = self.fields.labels.set_categories(list(colors))
         spec = specs.matrix({"name": "cells"}, list(self.groups.categories), colors, title=None, width="container")
-        spec["usermeta"] = {"leastWidth": 130 + 11 * len(colors)}
+        spec["usermeta"] = {"leastWidth": 130 + 8 * len(colors)}
         self.chart.show(spec, cells=overview.confusion(self.groups, self.labels, self.explorer.selected))
 
     def _options(self) -> list[tuple[str, str]]:

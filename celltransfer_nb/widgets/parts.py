@@ -5,6 +5,7 @@ from html import escape
 from typing import Any
 
 import ipywidgets as w
+import numpy as np
 import pandas as pd
 
 
@@ -65,5 +66,5 @@ def table(rows: pd.DataFrame) -> str:
     return f"<table><tr>{head}</tr>{''.join(f'<tr>{line}</tr>' for line in body)}</table>"
 
 
-def counted(number: int, noun: str = "cell") -> str:
+def counted(number: int | np.integer, noun: str = "cell") -> str:
     return f"{number:,} {noun}{'s' * int(number != 1)}"

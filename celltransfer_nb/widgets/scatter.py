@@ -1,6 +1,7 @@
 """A scatter plot for a million cells: positions are sent once, and then a byte a cell."""
 
 from pathlib import Path
+from typing import Any
 
 import anywidget
 import numpy as np
@@ -26,7 +27,7 @@ class Scatter(anywidget.AnyWidget):
     codes = traitlets.Bytes().tag(sync=True)
     colors = traitlets.List([NO_VALUE_COLOR]).tag(sync=True)
     selected = traitlets.Bytes().tag(sync=True)
-    legend = traitlets.Dict({"entries": []}).tag(sync=True)
+    legend: Any = traitlets.Dict({"entries": []}).tag(sync=True)
 
     def place(self, xy: np.ndarray, n_reference: int = 0, frame: np.ndarray | None = None) -> None:
         """Fill the plane with `frame`, or else with the points themselves."""

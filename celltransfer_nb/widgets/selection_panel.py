@@ -64,14 +64,13 @@ class SelectionPanel(w.VBox):
         self._seconds = runners_up(fields, cells)
         self.seconds.show(_BARS, rows=specs.count_bars(counted(fields, self._seconds)[:N_TYPES]))
         sets = possible_types(fields, sample)[:N_SETS] / len(sample)
+        sets = sets[sets >= min(0.01, sets.max())]
         confidence, novelty = np.median(fields.confidence[cells]), np.median(fields.novelty[cells])
         caption = escape(self.explorer.caption)
         self.summary.value = (
             f"<b>{parts.counted(len(cells))} selected</b>{': ' * bool(caption)}{caption}"
             + parts.text(f"Median confidence {confidence:.0%}, novelty {novelty:.2f}")
-            + parts.text(
-                "Could be: " + "; ".join(f"{names} ({share:.0%})" for names, share in sets.items()), "soft clipped"
-            )
+            + parts.text("Could be: " + "; ".join(f"{names} ({share:.0%})" for names, share in sets.items()))
         )
 
     def _find_genes(self, cells: np.ndarray) -> None:

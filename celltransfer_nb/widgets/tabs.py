@@ -82,7 +82,7 @@ class Tabs(w.VBox):
         """The page's own menu, which keeps its choice from one filling to the next."""
         if (name := self.switch.value) not in self._menus:
             self._menus[name] = parts.menu(label, options, lambda: None, value=first)
-            self._menus[name].observe(lambda _: self._offering or self._fill(), "value")
+            self._menus[name].observe(lambda _: None if self._offering else self._fill(), "value")
         self._offering = True
         parts.offer(self._menus[name], options)
         self._offering = False
@@ -153,7 +153,7 @@ class Tabs(w.VBox):
         if not len(cells):
             return [menu, _message("Select some cells to test which genes differ in them.")]
         others = np.flatnonzero((self.fields.labels == menu.value) & ~self.explorer.selected) if menu.value else None
-        settings = {"max_cells": 1000, "key": self.fields.key}
+        settings: dict[str, Any] = {"max_cells": 1000, "key": self.fields.key}
         note = differential(self.query, cells, others, n_splits=5, **settings).attrs["note"]
         chart = differential_heatmap(self.query, cells, others, names=["selection", menu.label], **settings)
         for part in chart.vconcat:

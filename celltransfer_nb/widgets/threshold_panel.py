@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 ALL_TYPES = -1
 FIGURES = {"raw": "Raw accuracy", "rejected": "Rejected", "effective": "Effective", "weighted_f1": "Weighted F1"}
-_HISTOGRAM = specs.histogram({"name": "bins"}, {"name": "lines"}, None) | {"width": "container", "height": 44}
+_CONFIDENCE, _NOVELTY = (
+    specs.histogram({"name": "bins"}, {"name": "lines"}, title, compact=True) | {"width": "container", "height": 44}
+    for title in ("confidence", "novelty")
+)
 
 
 class ThresholdPanel(w.VBox):
@@ -56,12 +59,12 @@ class ThresholdPanel(w.VBox):
         others = np.count_nonzero(np.asarray(fields.thresholds["outlier_fraction"]) != fraction)
         own_lines = f"; {parts.counted(others, 'type')} set apart" if others and code == ALL_TYPES else ""
         hint = f"Set so that {fraction:.1%} of held-out reference cells would be Unknown"
-        self.unsure.value = _effect(unsure, "Unknown as unsure", hint, own_lines)
-        self.novel.value = _effect(novel, "Unknown as novel", "Novelty runs from 0, like the reference, to 1")
+        self.unsure.value = _effect(unsure, "too unsure", hint, own_lines)
+        self.novel.value = _effect(novel, "too novel", "Novelty runs from 0, like the reference, to 1")
         bins = overview.histogram(self.bins["confidence"][cells], unknown[cells], selected[cells])
-        self.confidences.show(_HISTOGRAM, bins=bins, lines=lines if code == ALL_TYPES else lines[code : code + 1])
+        self.confidences.show(_CONFIDENCE, bins=bins, lines=lines if code == ALL_TYPES else lines[code : code + 1])
         line = pd.DataFrame({"line": [novelty], "color": specs.INK})
-        self.novelties.show(_HISTOGRAM, bins=overview.histogram(self.bins["novelty"], unknown, selected), lines=line)
+        self.novelties.show(_NOVELTY, bins=overview.histogram(self.bins["novelty"], unknown, selected), lines=line)
         self._draw_curve(novelty)
 
     def _draw_curve(self, novelty: float) -> None:
@@ -109,4 +112,4 @@ class ThresholdPanel(w.VBox):
 
 def _effect(rejected: np.ndarray, words: str, hint: str, more: str = "") -> str:
     count, share = np.count_nonzero(rejected), rejected.mean() if len(rejected) else 0
-    return f'<div title="{hint}"><b>{count:,}</b> query cells {words} ({share:.0%}){more}</div>'
+    return f'<div title="{hint}"><b>{count:,}</b> query cells are {words} ({share:.1%}){more}</div>'

@@ -36,7 +36,7 @@ class Screen:
         return self.chart("Matrix").locator(f'path[aria-label*="group: {group};"][aria-label*="label: {label};"]')
 
     def legend(self, name):
-        return self.root.locator(".ct-entry", has=self.page.get_by_text(name, exact=True))
+        return self.root.locator(".ct-legend").get_by_title(name, exact=True)
 
     def pixels(self, color):
         """How many of the map's pixels have this colour, at full strength."""

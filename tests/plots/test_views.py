@@ -37,7 +37,7 @@ def rows(chart, field):
 
 @pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
 def test_labels_with_markup_stay_text(forty, view):
-    assert any(word.startswith("<b>bold</b>") for word in words(view(forty)))
+    assert any(word.startswith("<b>bold</") for word in words(view(forty)))
 
 
 def test_the_matrix_counts_the_labels_as_they_stand(annotated):

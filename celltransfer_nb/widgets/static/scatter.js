@@ -38,15 +38,15 @@ class Plane {
   constructor(parent) {
     this.node = parent;
     this.cells = element("canvas", "", parent);
-    this.notes = element("canvas", "", parent);
+    this.names = element("div", "ct-names", parent);
+    parent.insertAdjacentHTML("beforeend", "<svg><polygon /></svg>");
+    this.lasso = parent.querySelector("polygon");
   }
 
   resize(nCells) {
     [this.width, this.height] = [this.node.clientWidth, this.node.clientHeight];
     this.density = nCells < FEW_CELLS || devicePixelRatio > 1 ? 2 : 1;
-    for (const canvas of [this.cells, this.notes]) {
-      [canvas.width, canvas.height] = [this.width * this.density, this.height * this.density];
-    }
+    [this.cells.width, this.cells.height] = [this.width * this.density, this.height * this.density];
     this.image = new ImageData(this.cells.width, this.cells.height);
     this.owner = new Int32Array(this.cells.width * this.cells.height);
     this.rank = new Int32Array(this.owner.length);
@@ -107,39 +107,31 @@ class Plane {
   paint(codes, colors, nSelected) {
     const { owner, rank } = this;
     const pixels = new Uint32Array(this.image.data.buffer);
-    const opacities = nSelected ? [0.15, 0.17, 1] : [0.55, 1, 1];
+    const opacities = nSelected ? [0.2, 0.28, 1] : [0.55, 1, 1];
     const shades = opacities.map((opacity) => colors.map((c) => (c & 0xffffff) | (((c >>> 24) * opacity) << 24)));
     for (let i = 0; i < owner.length; i++) pixels[i] = owner[i] < 0 ? 0 : shades[rank[i] >> 28][codes[owner[i]]];
     this.cells.getContext("2d").putImageData(this.image, 0, 0);
   }
 
-  /** Names on the map, so that colour is never the only clue, and the lasso. */
-  annotate(entries, lasso) {
-    const context = this.notes.getContext("2d");
-    const { color, backgroundColor, fontFamily } = getComputedStyle(this.node);
-    context.setTransform(this.density, 0, 0, this.density, 0, 0);
-    context.clearRect(0, 0, this.width, this.height);
-    Object.assign(context, { font: `600 11px ${fontFamily}`, textBaseline: "middle", lineJoin: "round" });
-    Object.assign(context, { fillStyle: color, strokeStyle: backgroundColor, lineWidth: 3 });
+  /** Names on the map, so that colour is never the only clue. Larger groups go first, and none covers another. */
+  name(entries) {
     const taken = [];
     for (const { name, anchor } of entries.filter((entry) => entry.anchor).sort((a, b) => b.cells - a.cells)) {
-      const text = name.length > 18 ? `${name.slice(0, 9)}…${name.slice(-8)}` : name;
-      const size = context.measureText(text).width;
-      const [middle, level] = this.toScreen(anchor);
+      const text = name.length > 19 ? `${name.slice(0, 9)}…${name.slice(-9)}` : name;
+      const [size, [middle, level]] = [7 * text.length, this.toScreen(anchor)];
       if (middle < 0 || middle > this.width || level < 0 || level > this.height) continue;
-      const [x, y] = [Math.max(2, Math.min(middle - size / 2, this.width - size - 2)), Math.max(8, level - 11)];
-      if (taken.some((box) => Math.abs(box.y - y) < 13 && x < box.x + box.size + 4 && box.x < x + size + 4)) continue;
+      const [x, y] = [Math.max(size / 2, Math.min(middle, this.width - size / 2)), Math.max(0, level - 19)];
+      if (taken.some((box) => Math.abs(box.y - y) < 13 && Math.abs(box.x - x) < (box.size + size) / 2)) continue;
+      const node = this.names.children[taken.length] ?? element("span", "", this.names);
+      if (node.textContent !== text) node.textContent = text;
+      Object.assign(node.style, { left: `${Math.round(x)}px`, top: `${Math.round(y)}px` });
       taken.push({ x, y, size });
-      context.strokeText(text, x, y);
-      context.fillText(text, x, y);
     }
-    if (!lasso) return;
-    context.beginPath();
-    for (const point of lasso) context.lineTo(...point);
-    context.closePath();
-    Object.assign(context, { fillStyle: "#88888826", strokeStyle: color, lineWidth: 1.2 });
-    context.fill();
-    context.stroke();
+    while (this.names.children.length > taken.length) this.names.lastChild.remove();
+  }
+
+  outline(points) {
+    this.lasso.setAttribute("points", points.join(" "));
   }
 
   /** The cell under the pointer or just beside it, or -1. */
@@ -168,10 +160,11 @@ function drawLegend(node, { entries, ramp }, onPick) {
   while (node.children.length > entries.length) node.lastChild.remove();
   entries.forEach(({ name, code, color, cells, selected }, place) => {
     const button = node.children[place] ?? element("button", "ct-entry", node);
-    if (!button.firstChild) for (const part of ["ct-swatch", "ct-name", "ct-count"]) element("span", part, button);
-    const [swatch, text, count] = button.children;
+    if (!button.firstChild) for (const part of ["ct-swatch", "ct-name", "ct-tail", "ct-count"]) element("span", part, button);
+    const [swatch, head, tail, count] = button.children;
+    const cut = name.length > 16 ? name.length - 7 : name.length; // long names often differ only at the end
     swatch.style.background = color;
-    text.textContent = button.title = name;
+    if (button.title !== name) [button.title, head.textContent, tail.textContent] = [name, name.slice(0, cut), name.slice(cut)];
     count.textContent = (selected && selected < cells ? [selected, cells] : [cells]).map((n) => n.toLocaleString("en")).join("/");
     button.classList.toggle("ct-absent", !cells);
     button.ariaPressed = String(selected > 0);
@@ -185,7 +178,7 @@ function render({ model, el }) {
   Object.assign(node, { tabIndex: 0, role: "application" });
   node.ariaLabel = "Map of cells. Arrow keys pan, plus and minus zoom, 0 resets, Escape clears the selection.";
   const plane = new Plane(node);
-  const [tools, tip, legend] = [element("div", "ct-tools", el), element("dl", "ct-tip", node), element("div", "ct-legend", el)];
+  const [tools, tip, legend] = [element("div", "ct-tools", el), element("div", "ct-tip", node), element("div", "ct-legend", el)];
   const listening = new AbortController();
   const on = (target, type, act) => target.addEventListener(type, act, { signal: listening.signal, passive: false });
 
@@ -198,7 +191,7 @@ function render({ model, el }) {
     if (stale) plane.rasterise(xy, layers, nSelected);
     stale = false;
     plane.paint(codes, colors, nSelected);
-    plane.annotate(model.get("legend").entries, drag?.lasso);
+    plane.name(model.get("legend").entries);
     el.dataset.drawn = Number(el.dataset.drawn ?? 0) + 1;
   }
 
@@ -261,7 +254,7 @@ function render({ model, el }) {
   function setPanning(wanted) {
     panning = wanted;
     modes.forEach((button, place) => (button.ariaPressed = String(place === Number(panning))));
-    plane.notes.style.cursor = panning ? "grab" : "crosshair";
+    plane.cells.style.cursor = panning ? "grab" : "crosshair";
   }
   setPanning(false);
 
@@ -280,39 +273,37 @@ function render({ model, el }) {
   model.on("msg:custom", ({ cell, facts }) => {
     if (cell !== hovered) return;
     tip.replaceChildren();
-    for (const [name, text] of facts) element("dt", "", tip, name), element("dd", "", tip, text);
+    for (const [name, text] of facts) element("span", "ct-soft", tip, name), element("span", "", tip, text);
   });
 
   const pointOf = (event) => [event.offsetX, event.offsetY];
-  on(plane.notes, "pointerdown", (event) => {
-    plane.notes.setPointerCapture(event.pointerId);
+  on(plane.cells, "pointerdown", (event) => {
+    plane.cells.setPointerCapture(event.pointerId);
     const pans = event.button > 0 || (panning && !event.shiftKey);
     drag = { first: pointOf(event), last: pointOf(event), reach: 0, lasso: pans ? null : [pointOf(event)] };
     hover(-1);
   });
-  on(plane.notes, "pointermove", (event) => {
+  on(plane.cells, "pointermove", (event) => {
     const [x, y] = pointOf(event);
     if (!drag) return hover(plane.cellAt([x, y]), [x, y]);
-    if (drag.lasso) drag.lasso.push([x, y]), plane.annotate(model.get("legend").entries, drag.lasso);
+    if (drag.lasso) drag.lasso.push([x, y]), plane.outline(drag.lasso);
     else plane.pan(x - drag.last[0], y - drag.last[1]), moved();
     drag.last = [x, y];
     drag.reach = Math.max(drag.reach, Math.hypot(x - drag.first[0], y - drag.first[1]));
   });
-  on(plane.notes, "pointerup", (event) => {
+  on(plane.cells, "pointerup", (event) => {
     if (!drag) return;
     const add = event.shiftKey;
     if (drag.reach < 4 && event.button === 0) model.send({ event: "click", cell: plane.cellAt(drag.first), add });
     else if (drag.lasso) model.send({ event: "lasso", outline: drag.lasso.map((point) => plane.toData(point)), add });
-    drag = null;
-    redraw();
   });
-  on(plane.notes, "pointercancel", () => ((drag = null), redraw()));
-  on(plane.notes, "pointerleave", () => hover(-1));
-  on(plane.notes, "contextmenu", (event) => (event.preventDefault(), event.stopPropagation()));
+  on(plane.cells, "lostpointercapture", () => ((drag = null), plane.outline([])));
+  on(plane.cells, "pointerleave", () => hover(-1));
+  on(plane.cells, "contextmenu", (event) => (event.preventDefault(), event.stopPropagation()));
 
   // A wheel that is busy scrolling the notebook goes on scrolling when the map passes under the pointer.
   on(window, "wheel", (event) => {
-    if (event.target !== plane.notes || event.timeStamp - scrolledAt < 500) return void (scrolledAt = event.timeStamp);
+    if (event.target !== plane.cells || event.timeStamp - scrolledAt < 500) return void (scrolledAt = event.timeStamp);
     event.preventDefault();
     plane.zoomAt(pointOf(event), Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)));
     moved();
@@ -337,8 +328,6 @@ function render({ model, el }) {
     redraw({ moved: true });
   });
   sizes.observe(node);
-  // A canvas does not follow the theme by itself, but the page's text colour tells when it changes.
-  on(node, "transitionend", () => redraw());
   return () => (listening.abort(), sizes.disconnect(), cancelAnimationFrame(motion));
 }
 
