@@ -11,6 +11,7 @@ from typing import Literal
 import anndata as ad
 import h5py
 import pandas as pd
+import zarr
 
 from ..errors import InputError
 from .atomic import replacing
@@ -99,8 +100,6 @@ def write(adata: ad.AnnData, path: str | os.PathLike[str], *, overwrite: bool = 
             with h5py.File(draft, "w") as file:
                 write_store(file, adata)
         elif suffix == ".zarr":
-            import zarr
-
             write_store(zarr.open_group(draft, mode="w", zarr_format=ad.settings.zarr_write_format), adata)
             zarr.consolidate_metadata(draft)
         else:
@@ -197,8 +196,6 @@ def _reading(path: Path) -> Iterator[None]:
 
 def _read_binary(path: Path, backed: bool) -> ad.AnnData:
     if _is_zarr(path):
-        import zarr
-
         root = zarr.open_group(path, mode="r")
         if "obs" not in root or "var" not in root:
             raise InputError(f"{path.name} is a zarr store, but not of an AnnData: it has no obs or no var.")

@@ -21,7 +21,8 @@ Block: TypeAlias = np.ndarray | sparse.csr_array
 def as_block(values: Any) -> Block:
     """One of two plain types, sharing the caller's memory where it can."""
     if sparse.issparse(values):
-        return sparse.csr_array(values)
+        rows = values.tocsr()
+        return _view(rows.data, rows.indices, rows.indptr, rows.shape[1])
     return np.asarray(np.ma.filled(values.astype(float), np.nan) if np.ma.is_masked(values) else values)
 
 
@@ -36,12 +37,19 @@ def as_sparse(block: Block) -> sparse.csr_array:
 
 
 def row_range(block: Block, start: int, stop: int) -> Block:
-    """A view of these rows. scipy's slicing copies them, and so does its constructor."""
+    """A view of these rows, where scipy's slicing would copy them."""
     if isinstance(block, np.ndarray):
         return block[start:stop]
-    view, (first, last) = sparse.csr_array((stop - start, block.shape[1])), block.indptr[[start, stop]]
-    view.data, view.indices = block.data[first:last], block.indices[first:last]
-    view.indptr = block.indptr[start : stop + 1] - first
+    indptr = block.indptr[start : stop + 1]
+    stored = slice(indptr[0], indptr[-1])
+    return _view(block.data[stored], block.indices[stored], indptr - indptr[0], block.shape[1])
+
+
+def _view(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, n_columns: int) -> sparse.csr_array:
+    """scipy's constructor copies slices, and it casts all the indices, at every use, if indptr is of a wider type."""
+    view = sparse.csr_array((len(indptr) - 1, n_columns))
+    fits = indptr[-1] <= np.iinfo(indices.dtype).max
+    view.data, view.indices, view.indptr = data, indices, indptr.astype(indices.dtype, copy=False) if fits else indptr
     return view
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import h5py
 import numpy as np
 import pandas as pd
+import zarr
 from anndata import AnnData, settings
 from anndata.abc import CSCDataset, CSRDataset
 from anndata.experimental import write_dispatched
@@ -65,6 +66,13 @@ def _write_element(write: Callable[..., None], store: Any, key: str, element: An
         write_dispatched(store, key, next(parts), callback=_write_element, dataset_kwargs=options)
         for part in parts:
             sparse_dataset(store[key]).append(part)
+    elif isinstance(element, h5py.Dataset | zarr.Array) and element.ndim == 2:
+        create = store.create_dataset if isinstance(store, h5py.Group) else store.create_array
+        step = min(1 + BLOCK_VALUES // element.shape[1], element.shape[0])
+        copy = create(key, shape=element.shape, dtype=element.dtype, chunks=(1 + step // 16, element.shape[1]))
+        copy.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
+        for at in range(0, element.shape[0], step):
+            copy[at : at + step] = element[at : at + step]
     else:
         write(store, key, element, dataset_kwargs=options)
 

@@ -128,7 +128,7 @@ def test_bad_files_get_one_line_that_names_the_cause(tmp_path):
 
 
 @pytest.mark.parametrize("layout", [sparse.csr_matrix, sparse.csc_matrix, sparse.csr_matrix.toarray])
-@pytest.mark.parametrize(("source", "target"), [("h5ad", "h5ad"), ("h5ad", "zarr"), ("zarr", "h5ad")])
+@pytest.mark.parametrize(("source", "target"), [("h5ad", "h5ad"), ("h5ad", "zarr"), ("zarr", "h5ad"), ("zarr", "zarr")])
 def test_matrices_on_disk_are_copied_whole(source, target, layout, tmp_path, monkeypatch):
     monkeypatch.setattr(stores, "BLOCK_VALUES", 2000)
     cells = remade(cells := clean("query"), layout(cells.X), layers={"twice": layout(cells.X * 2)})

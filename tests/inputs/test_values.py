@@ -322,3 +322,10 @@ def test_one_gene_is_that_column_of_all(values):
     whole = cells.read(slice(None)).toarray()
     for slot in (0, 7):
         np.testing.assert_allclose(cells.gene(slot), whole[:, slot], atol=1e-5)
+
+
+def test_a_wide_indptr_does_not_make_scipy_copy_the_indices():
+    matrix = clean("query").X
+    matrix.indptr = matrix.indptr.astype(np.int64)
+    block = storage.as_block(matrix)
+    assert block.indices is matrix.indices and block.indptr.dtype == np.int32 and matrix.indptr.dtype == np.int64
