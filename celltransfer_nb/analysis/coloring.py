@@ -68,7 +68,7 @@ def gene_values(cells: Cells, gene: str, rows: np.ndarray | None = None) -> np.n
         return None
     if rows is not None:
         return cells.read(np.sort(rows))[:, found[:1]].toarray()[rows.argsort().argsort(), 0]
-    return np.concatenate([cells.read(block)[:, found[:1]].toarray()[:, 0] for block in cells.blocks()])
+    return cells.gene(found[0])
 
 
 def values_of(fields: Fields, color: str) -> Values:

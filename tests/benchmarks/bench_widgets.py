@@ -38,13 +38,13 @@ STOPWATCH = """() => {
 }"""
 
 
-def timed(notebook, act, repeats):
+def timed(notebook, act, repeats, quiet=400):
     """Milliseconds from each input event to the last paint that follows it. The first is a warm-up."""
     times = []
     for _ in range(repeats + 1):
         act()
         notebook.value("None")
-        notebook.page.wait_for_function("watch.painted && performance.now() - watch.painted > 400", polling=200)
+        notebook.page.wait_for_function(f"watch.painted && performance.now() - watch.painted > {quiet}", polling=200)
         times.append(
             notebook.page.evaluate(
                 "({ painted: watch.painted - watch.input, firstDraw: watch.firstDraw - watch.input })"
@@ -96,7 +96,9 @@ def recolour(server):
                 notebook.page.evaluate("watch.painted = 0")
                 run_cell(notebook, f"{code}\n{button}")
                 notebook.page.wait_for_function("watch.painted && performance.now() - watch.painted > 3000")
-                times = timed(notebook, notebook.page.get_by_role("button", name="Recolour").click, 5)
+                times = timed(notebook, notebook.page.get_by_role("button", name="Recolour").click, 3, quiet=1500)
+                if code == theirs:
+                    notebook.problems.clear()  # it logs an error when it skips a frame
                 # Without a graphics card WebGL is slow, so this is the least that jupyter-scatter could take with one.
                 least = f" ({median(times['firstDraw']):.0f} ms before it starts to draw)" * (code == theirs)
                 print(f"recolour, {n_cells:,} cells, {name}: median {median(times['painted']):.0f} ms{least}")
