@@ -114,7 +114,9 @@ def _joined(values: sparse.csr_array, pieces: np.ndarray, limit: float) -> tuple
         means = sums / sizes[:, None]
         scatter = (squares - sums * means).clip(0)
         variance = (scatter + scatter[piece]) / (sizes + sizes[piece] - 2).clip(1)[:, None]
-        chance = 2 * np.sqrt(variance * (1 / sizes + 1 / sizes[piece])[:, None])
+        # A stray cell or two were cut off for being extreme, so more of their difference is put down to chance.
+        errors = np.where((sizes < MIN_CELLS) != (sizes[piece] < MIN_CELLS), 3.5, 2.5)
+        chance = np.sqrt(variance * (errors**2 * (1 / sizes + 1 / sizes[piece]))[:, None])
         gaps = _gap(abs(means - means[piece]) - chance)
         return np.where(standing & (np.arange(len(sizes)) != piece), gaps, np.inf)
 

@@ -1,5 +1,6 @@
 """Whether a paper's finding shows in your run. The tutorials let these answer, not their prose."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,7 +28,8 @@ class Finding:
     groups: tuple[np.ndarray, ...] = ()
 
     def __repr__(self) -> str:
-        return f"{'Shows' if self.shown else 'Does not show'} in this run: {self.claim}\n{self.evidence}"
+        verdict = f"{'Shows' if self.shown else 'Does not show'} in this run: {self.claim}"
+        return "\n".join(textwrap.fill(line, 110) for line in [verdict, *self.evidence.splitlines()])
 
 
 def mistaken_cells(
@@ -100,6 +102,8 @@ def among_markers(table: pd.DataFrame, cell_type: str, genes: Sequence[str]) -> 
     """Whether all of `genes` are among the markers of `cell_type` in a table from `markers`."""
     ranks = table[table["type"] == cell_type].set_index("gene")["rank"]
     lines = [f"{gene} has rank {ranks[gene]}." if gene in ranks else f"{gene} is not among them." for gene in genes]
+    if ranks.empty:
+        return Finding(f"{', '.join(genes)} mark {cell_type} cells.", False, f"The table has no type {cell_type!r}.")
     claim = f"{', '.join(genes)} are among the {len(ranks)} most important genes of {cell_type} cells."
     return Finding(claim, all(gene in ranks for gene in genes), " ".join(lines))
 
@@ -119,5 +123,7 @@ def embedding_against_pca(query: AnnData, truth_key: str, batch_key: str, *, key
             f"In {name}, {alike.mean():.0%} of a cell's {NEIGHBOURS} nearest neighbours are of its type, "
             f"and {mixed[-1]:.0%} are of its type and from another batch."
         )
+    if len(set(batches)) < 2:
+        lines.append("The query has only one batch, so this cannot be tested.")
     claim = "the embedding brings a type's cells from different batches together better than PCA does."
     return Finding(claim, bool(mixed[1] > mixed[0]), "\n".join(lines))

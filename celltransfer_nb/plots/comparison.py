@@ -52,7 +52,7 @@ def benchmark(table: pd.DataFrame, metric: str | Sequence[str] = ("raw", "reject
         alt.Color("method:N", legend=None).scale(domain=methods, range=type_colors(len(methods))),
     )
     dots = base.mark_circle(size=45, opacity=0.6).encode(
-        alt.X("value:Q", title=None).scale(zero=False).axis(tickCount=4),
+        alt.X("value:Q", title=None).scale(zero=False, padding=8).axis(tickCount=3, domain=True),
         tooltip=["pair:N", "method:N", alt.Tooltip("value:Q", format=".3f")],
     )
     means = base.mark_tick(thickness=2, opacity=1).encode(alt.X("mean(value):Q", title=None))
@@ -62,5 +62,5 @@ def benchmark(table: pd.DataFrame, metric: str | Sequence[str] = ("raw", "reject
     )
     if len(pairs) <= SEPARATE_PAIRS:
         facets["row"] = alt.Row("pair:N", sort=pairs, title=None).header(labelAngle=0, labelAlign="left")
-    panels = alt.layer(dots, means, data=runs).facet(**facets)
+    panels = alt.layer(dots, means, data=runs).facet(**facets, spacing={"column": 36, "row": 16})
     return finish(panels.resolve_scale(x="independent"))

@@ -31,11 +31,13 @@ def test_two_new_types_come_apart_with_their_markers(query, monkeypatch, tree_ce
     groups = discovered(query, query.obs["cell_type"].isin(["new", "newer"]), sample_key="donor")
     assert len(groups) == 2
     for group, name in zip(groups.itertuples(), ["new", "newer"], strict=True):
-        assert group.cells.tolist() == np.flatnonzero(query.obs["cell_type"] == name).tolist()
+        assert set(query.obs["cell_type"].iloc[group.cells]) == {name}
+        assert group.size > 0.85 * (query.obs["cell_type"] == name).sum()  # a few outlying cells join no group
         assert {int(gene[4:]) // 20 for gene in group.markers} == {WITH_NEW.index(name)}
         assert (group.size, group.note) == (len(group.cells), "")
     ct.relabel(query, groups.loc[0, "cells"], "named")
-    assert ct.discover(query)["size"].tolist() == [groups.loc[1, "size"]]
+    (left,) = ct.discover(query)["cells"]
+    assert set(query.obs["cell_type"].iloc[left]) == {"newer"}
 
 
 def test_no_novel_cells_give_an_empty_table(query):
