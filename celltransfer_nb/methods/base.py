@@ -27,7 +27,7 @@ class Method(torch.nn.Module):
     """
 
     option_choices: ClassVar[Mapping[str, tuple[Any, ...]]] = {}  # the first choice is the default
-    signal_needed: ClassVar[float] = 0.95  # the share of what tells its types apart that a query's genes must carry
+    signal_needed: ClassVar[float] = 0.9  # the share of what tells its types apart that a query's genes must carry
 
     def __init__(self, state: State, options: dict[str, Any]) -> None:
         super().__init__()

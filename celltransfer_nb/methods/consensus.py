@@ -23,7 +23,7 @@ ADAPTED_HEAT = 2.25  # the two voices read the same counts, so their sum oversta
 
 
 class Consensus(Method):
-    signal_needed = 0.6
+    signal_needed = 0.55
 
     def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         cells, n_types, fold = x.whole(), int(types.max()) + 1, folds(types, N_FOLDS, run)

@@ -37,6 +37,8 @@ class Novelty:
         cls, reference: Moments, damped: sparse.csr_array, genes: Tensor, sample: Sample, guesses: Tensor, run: Run
     ) -> Self:
         """`genes` are those that vary in the query."""
+        # The neighbours' vote, so that a novel group stays together when its cells are guessed all over the place.
+        guesses = sample.smooth(F.one_hot(guesses).float()).argmax(1)
         patches = _patches(sample.components, guesses, run)
         centres, sizes = (part.cpu() for part in group_means(sample.components, patches, int(patches.max()) + 1))
         patches, n_patches = patches.cpu(), len(centres)

@@ -21,7 +21,7 @@ from .progress import running
 from .streaming import label_all
 from .thresholds import checked_share
 from .training import Reference, fit_model
-from .writing import check_key, first_thresholds, new_record, write_fields
+from .writing import check_writable, first_thresholds, new_record, write_fields
 
 
 class Stopped(KeyboardInterrupt):
@@ -175,7 +175,7 @@ def annotate(
         _refuse_other_settings(source, {"method": method, "as_published": as_published or None, **options})
     else:
         chosen = untrained(method := method or DEFAULT_METHOD, options, as_published)
-    check_key(query, key_added)
+    check_writable(query, key_added, copy=copy)
     if groupby is not None:
         read_groups(query, groupby, "query")
     if outlier_fraction is not None:

@@ -72,7 +72,10 @@ class Labeller:
     def __call__(self, cells: sparse.csr_array, batches: Tensor | None) -> Answers:
         n_cells = cells.shape[0]
         pieces = (slice(start, min(start + PIECE_CELLS, n_cells)) for start in range(0, n_cells, PIECE_CELLS))
-        parts = [self._label(row_range(cells, rows.start, rows.stop), None if batches is None else batches[rows]) for rows in pieces]
+        parts = [
+            self._label(row_range(cells, rows.start, rows.stop), None if batches is None else batches[rows])
+            for rows in pieces
+        ]
         return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _label(self, cells: sparse.csr_array, batches: Tensor | None) -> Answers:

@@ -103,9 +103,9 @@ def load(path: str | os.PathLike[str]) -> Model:
         def part(prefix: str) -> dict[str, Tensor]:
             return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
+        stored = {name: arrays[name] for name in _ARRAYS} | {name: facts[name] for name in _PLAIN}
         model = Model(
-            **{name: arrays[name] for name in _ARRAYS},
-            **{name: facts[name] for name in _PLAIN},
+            **stored,
             notes=[Note(*note) for note in facts["notes"]],
             space=GeneSpace.from_json(facts["space"]),
             scorer=untrained(facts["params"]["method"], facts["options"]).replace(**part("scorer.")),

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from ..errors import InputError
@@ -25,7 +25,7 @@ def write(path: str | os.PathLike[str], arrays: dict[str, Tensor], facts: dict[s
     arrays, text = {name: array.contiguous().clone() for name, array in arrays.items()}, json.dumps(facts)
     header = {"format": FORMAT, "format_version": str(FORMAT_VERSION), "facts": text, "crc32": _checksum(arrays, text)}
     with replacing(path) as draft:
-        save_file(arrays, draft, header)
+        draft.write_bytes(save(arrays, header))  # save_file would make it unreadable for colleagues
         _check_size(draft)
 
 
@@ -72,5 +72,5 @@ def _check_size(file: Path) -> None:
 def _checksum(arrays: dict[str, Tensor], text: str) -> str:
     crc = zlib.crc32(text.encode())
     for name in sorted(arrays):
-        crc = zlib.crc32(arrays[name].reshape(-1).numpy(), crc)
+        crc = zlib.crc32(arrays[name].reshape(-1).numpy().data, crc)
     return str(crc)

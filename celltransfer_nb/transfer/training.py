@@ -13,6 +13,7 @@ from ..inputs.labels import Labels
 from ..inputs.notes import Note
 from ..methods.base import Method
 from ..methods.batches import batch_factors, evened
+from ..methods.comparison import marker_weights
 from ..methods.landscape import Landmarks
 from ..methods.run import Run
 from ..methods.splits import at_most
@@ -101,8 +102,9 @@ def _training_cells(reference: Reference, run: Run) -> tuple[Tensor, Tensor, spa
 
 
 def _important(scorer: Method, means: Tensor) -> Tensor:
-    """Each type's genes that do most for its score, by being higher in it than in the average type."""
+    """Each type's genes that do most for its score, weighted towards those that most other types lack."""
     with torch.enable_grad():
         scores = scorer.scores(means.requires_grad_())
         (slope,) = torch.autograd.grad((scores.diagonal() - scores.mean(1)).sum(), means)
-    return (slope * (means - means.mean(0)).relu()).topk(min(N_IMPORTANT, means.shape[1])).indices
+    effect = slope * (means - means.mean(0)).relu()
+    return (effect * marker_weights(means).sqrt()).topk(min(N_IMPORTANT, means.shape[1])).indices

@@ -20,8 +20,10 @@ NOVELTY_LINE = 0.5
 _VERSIONS = {name: version(name) for name in ("celltransfer-nb", "torch", "anndata", "numpy")}
 
 
-def check_key(query: AnnData, key: str) -> None:
+def check_writable(query: AnnData, key: str, *, copy: bool) -> None:
     """Refuse a key that would replace data which an earlier run did not write, or that no file could hold."""
+    if query.isbacked and query.is_view and not copy:
+        raise InputError("A subset of a backed file cannot hold new fields. Pass copy=True, or call its .to_memory().")
     if not isinstance(key, str) or not key or "/" in key:
         raise InputError(f"key_added is {key!r}, but must be a name without a slash.")
     record, columns = query.uns.get(key), query.obs.columns

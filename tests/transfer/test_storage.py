@@ -1,0 +1,103 @@
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import anndata as ad
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import save_file
+
+import celltransfer_nb as ct
+from celltransfer_nb.methods.registry import METHODS
+from celltransfer_nb.transfer import storage
+
+# Made once from generated data. They stand for users' files: never regenerate them.
+VERSION_1 = Path(__file__).parent / "format_1"
+
+
+@pytest.mark.parametrize(
+    "options", [*({"method": name} for name in METHODS), {"method": "tripletcell", "annotator": "forest"}]
+)
+def test_a_reloaded_model_gives_the_same_result(pair, tmp_path, options):
+    reference, query = pair
+    direct, model = ct.annotate(
+        query, reference, label_key="cell_type", progress=False, copy=True, return_model=True, **options
+    )
+    model.save(tmp_path / "model")
+    ct.annotate(query, ct.load(tmp_path / "model"), progress=False)
+    assert list(query.obs["celltransfer"]) == list(direct.obs["celltransfer"])
+    np.testing.assert_allclose(query.obsm["celltransfer_proba"], direct.obsm["celltransfer_proba"], atol=1e-5)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_version_1_model_still_labels(method):
+    query = ad.read_h5ad(VERSION_1 / "annotated.h5ad")
+    ct.annotate(query, ct.load(VERSION_1 / f"{method}.model"), progress=False, key_added="again")
+    assert list(query.obs["again_best"]) == list(query.obs["cell_type"])
+
+
+def test_a_version_1_query_and_its_log_still_open():
+    query = ad.read_h5ad(VERSION_1 / "annotated.h5ad")
+    stored = list(query.obs["celltransfer"])
+    ct.set_threshold(query, 0.05)
+    assert list(query.obs["celltransfer"]) == stored
+    assert stored[:3] == ["named <b>later</b>"] * 3
+    fresh = ad.AnnData(query.X, obs=query.obs[[]], var=query.var)[::-1].copy()
+    ct.annotate(fresh, ct.load(VERSION_1 / "consensus.model"), progress=False)
+    ct.replay(fresh, json.loads(query.uns["celltransfer"]["corrections"]))
+    assert list(fresh.obs["celltransfer"][-3:]) == stored[:3]
+
+
+@given(place=st.floats(0, 1, exclude_max=True), cut=st.booleans())
+def test_a_damaged_model_is_refused(tmp_path, place, cut):
+    data = bytearray((VERSION_1 / "linear.model").read_bytes())
+    position = int(place * len(data))
+    data[position] ^= 0x55
+    (tmp_path / "model").write_bytes(data[:position] if cut else data)
+    with pytest.raises(ct.InputError, match="damaged or is not"):
+        ct.load(tmp_path / "model")
+
+
+def test_a_pickle_is_not_run(tmp_path):
+    class Marker:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    (tmp_path / "model").write_bytes(pickle.dumps(Marker()))
+    with pytest.raises(ct.InputError, match="not a celltransfer model"):
+        ct.load(tmp_path / "model")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"), [(None, "another program"), ({"format": storage.FORMAT, "format_version": "2"}, "newer")]
+)
+def test_other_tensor_files_are_refused(tmp_path, header, cause):
+    save_file({"weight": torch.zeros(2)}, tmp_path / "model", header)
+    with pytest.raises(ct.InputError, match=cause):
+        ct.load(tmp_path / "model")
+
+
+def test_an_oversized_model_is_refused_unread(tmp_path):
+    with Path(shutil.copy(VERSION_1 / "linear.model", tmp_path)).open("r+b") as file:
+        file.truncate(storage.MAX_BYTES + 1)
+    with pytest.raises(ct.InputError, match="too large"):
+        ct.load(tmp_path / "linear.model")
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    path = Path(shutil.copy(VERSION_1 / "linear.model", tmp_path))
+
+    def fill_the_disk(draft, data):
+        draft.write_text("half")
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        ct.load(VERSION_1 / "consensus.model").save(path)
+    assert ct.load(path).method == "linear"
+    assert list(tmp_path.iterdir()) == [path]
