@@ -39,7 +39,7 @@ def _monitor() -> Iterator[Listener]:
         outcome = "Stopped: the best state so far was kept" if kept else "Stopped: nothing was written"
         raise
     finally:  # an error speaks for itself
-        page = outcome and f'<div class="ct-monitor tex2jax_ignore mathjax_ignore">{monitor.finish(outcome)}</div>'
+        page = outcome and f'<div class="ct-monitor tex2jax_ignore mathjax_ignore">{monitor.summary(outcome)}</div>'
         place.update({"text/plain": outcome, "text/html": page}, raw=True)
         close(monitor)
 

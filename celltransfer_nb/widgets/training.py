@@ -12,7 +12,7 @@ from ..methods.events import Event, Snapshot
 from ..palette import type_colors
 from . import pictures
 
-PAUSE, LONGEST_PAUSE = 0.25, 2.0  # seconds between drawings
+PAUSE, LONGEST_PAUSE = 0.4, 2.0  # seconds between drawings
 BUDGET = 0.02  # the share of the time that drawing may take
 WIDTH, HEIGHT = 210, 170
 N_NAMES = 11
@@ -47,16 +47,15 @@ class Stage:
         return [pictures.curves(self.name, series, self.steps if running else self.step) for series in kinds.values()]
 
 
-class Monitor(w.VBox):
+class Monitor(w.HBox):
     """A listener to pass as `progress`. Call `finish` when the run is over."""
 
     def __init__(self) -> None:
-        self.status, self.stop, self.charts = w.HTML(layout={"flex": "1"}), w.HTML(STOP), w.HTML()
-        super().__init__([w.HBox([self.status, self.stop]), self.charts], _dom_classes=["ct-monitor"])
+        self.body, self.stop = w.HTML(_line("<b>Reading the data</b>", 0), layout={"flex": "1"}), w.HTML(STOP)
+        super().__init__([self.body, self.stop], _dom_classes=["ct-monitor"])
         self.stages: list[Stage] = []
-        self._started = self._due = time.perf_counter()
-        self._before = self._after = ""
-        self.status.value = _line("<b>Reading the data</b>", 0)
+        self._started = time.perf_counter()
+        self._due, self._before, self._after = self._started + PAUSE, "", ""
 
     def __call__(self, event: Event) -> None:
         now = time.perf_counter()
@@ -73,28 +72,28 @@ class Monitor(w.VBox):
         elif event.snapshot is not None and (due or event.step == event.steps):
             cells = event.snapshot()
             self._after = _plane(f"{stage.name}, step {stage.step:,}", event, cells) + _legend(event, cells)
-        if opens or due:
+        # A long run's new stage may be silent for a while. In a short one, the page would only slow the training.
+        if due or (opens and now - self._started > LONGEST_PAUSE):
             left = stage.seconds_left()
             words = f"<b>{escape(stage.name)}</b> &nbsp;{stage.step:,} of {stage.steps:,}"
             words += "" if left is None else f", about {_duration(left)} left"
-            self.status.value = _line(words, stage.step / max(stage.steps, 1))
-        if due:
-            self._draw_charts(running=True)
+            self.body.value = _line(words, stage.step / max(stage.steps, 1)) + self._charts(running=True)
             self._due = now + min(max(PAUSE, (time.perf_counter() - now) / BUDGET), LONGEST_PAUSE)
 
-    def finish(self, outcome: str = "Done") -> str:
-        """Say how the run ended, and return the monitor as plain HTML."""
-        self.stop.layout.display = "none"
+    def finish(self, outcome: str = "Done") -> None:
+        """Say how the run ended."""
+        self.children, self.body.value = [self.body], self.summary(outcome)
+
+    def summary(self, outcome: str) -> str:
+        """The whole run, as plain HTML."""
         times = ", ".join(f"{stage.name.lower()} {_duration(stage.ended - stage.started)}" for stage in self.stages)
         times = escape(f"{_duration(time.perf_counter() - self._started)} in all; {times}".rstrip("; "))
-        self.status.value = f'<div><b>{escape(outcome)}.</b> <span style="opacity:.72">{times}</span></div>'
-        self._draw_charts(running=False)
-        return self.status.value + self.charts.value
+        heading = f'<div><b>{escape(outcome)}.</b> <span style="opacity:.72">{times}</span></div>'
+        return heading + self._charts(running=False)
 
-    def _draw_charts(self, running: bool) -> None:
+    def _charts(self, running: bool) -> str:
         plots = [plot for stage in self.stages for plot in stage.plots(running and stage is self.stages[-1])]
-        planes = self._before + self._after
-        self.charts.value = f'<div style="{ROW}">{planes}</div><div style="{ROW}">{"".join(plots)}</div>'
+        return f'<div style="{ROW}">{self._before}{self._after}</div><div style="{ROW}">{"".join(plots)}</div>'
 
 
 def _colors(event: Event, cells: Snapshot) -> list[str]:

@@ -126,6 +126,7 @@ def monitor(server):
 import time
 times = {{True: [], False: []}}
 for progress in [False, *[True, False, False, True] * {rounds}]:
+    time.sleep(0.3)  # the page is still drawing the run before
     started = time.perf_counter()
     ct.annotate(query, reference, label_key="cell_type", method={method!r}, progress=progress)
     times[progress].append(time.perf_counter() - started)
@@ -134,7 +135,7 @@ for progress in [False, *[True, False, False, True] * {rounds}]:
         "import celltransfer_nb as ct\nreference, query = ct.datasets.demo()", viewport=VIEWPORT
     ) as notebook:
         notebook.run_all()
-        for method, rounds in [("consensus", 3), ("jind", 2), ("tripletcell", 2)]:
+        for method, rounds in [("consensus", 4), ("jind", 3), ("tripletcell", 3)]:
             run_cell(notebook, race.format(method=method, rounds=rounds))
             expect(notebook.page.locator(".ct-monitor").last).to_contain_text("Done")
             watched, alone = median(notebook.value("times[True]")), median(notebook.value("times[False][1:]"))

@@ -11,7 +11,7 @@ reference, query = simulate(400, seed=1), simulate(300, batch=0.3, seed=2)
 HOLD = """
 import time
 from celltransfer_nb.widgets import training
-training.LONGEST_PAUSE, listen = 0, training.Monitor.__call__
+training.PAUSE, training.LONGEST_PAUSE, listen = 0, 0, training.Monitor.__call__
 
 def hold(monitor, event):
     listen(monitor, event)
