@@ -86,11 +86,11 @@ def joined(query: Values, reference: Values | None, n_reference: int) -> Values:
     """The query's values and then the reference's, which are missing unless they are of the same kind."""
     if not isinstance(query, pd.Categorical):
         return np.concatenate([query, reference if isinstance(reference, np.ndarray) else np.full(n_reference, np.nan)])
-    if not isinstance(reference, pd.Categorical):
-        reference = pd.Categorical.from_codes(np.full(n_reference, -1), query.categories)
-    names = query.categories.union(reference.categories, sort=False)
+    blank = pd.Categorical.from_codes(np.full(n_reference, -1), query.categories)
+    others: pd.Categorical = reference if isinstance(reference, pd.Categorical) else blank
+    names = query.categories.union(others.categories, sort=False)
     return pd.Categorical.from_codes(
-        np.concatenate([side.set_categories(names).codes for side in (query, reference)]), names
+        np.concatenate([side.set_categories(names).codes for side in (query, others)]), names
     )
 
 

@@ -87,30 +87,19 @@ class Explorer(Review, w.VBox):
 
     children: Sequence[w.Widget]
 
-    def __init__(
-        self,
-        query: AnnData,
-        *,
-        truth_key: str | None = None,
-        label_map: Mapping | None = None,
-        reference: AnnData | None = None,
-        model: "Model | None" = None,
-        groupby: str | None = None,
-        sample_key: str | None = None,
-        layout: str | None = None,
-        color: str = "label",
-        key: str = DEFAULT_KEY,
-    ) -> None:
+    def __init__(self, query: AnnData, *, color: str = "label", key: str = DEFAULT_KEY, **options: Any) -> None:
+        """The options are those of `explore`."""
         w.VBox.__init__(self, [assets()], _view_count=0)  # first, so that Vega is bundled while the cells are laid out
-        fields = Fields(query, key)
-        _check(fields, [truth_key, groupby, sample_key], reference)
-        self.truth_key, self.label_map, self.reference, self.model = truth_key, label_map, reference, model
+        fields, groupby, sample_key = Fields(query, key), options.get("groupby"), options.get("sample_key")
+        self.truth_key, self.label_map = options.get("truth_key"), options.get("label_map")
+        self.reference, self.model = options.get("reference"), options.get("model")
+        _check(fields, [self.truth_key, groupby, sample_key], self.reference)
         given = {name: fields.record["params"].get(name) for name in ("groupby", "batch_key")}
         given = {name: column for name, column in given.items() if column in query.obs}
         groupings = [name for name in coloring.own_columns(fields) if coloring.is_grouping(query.obs[name])]
         clusters = given.get("groupby") or coloring.likely_column(groupings, "leiden|louvain|cluster")
-        self.groupby, self.sample_key = groupby or truth_key or clusters, sample_key or given.get("batch_key")
-        self._first_view = layout or ("auto" if reference is None else "After alignment"), color
+        self.groupby, self.sample_key = groupby or self.truth_key or clusters, sample_key or given.get("batch_key")
+        self._first_view = options.get("layout") or ("auto" if self.reference is None else "After alignment"), color
         self._was_shown = False
         self._open_on(query, key)
         parts.styled(self, "explorer")

@@ -36,7 +36,7 @@ def dots(xy: np.ndarray, codes: np.ndarray, colors: Sequence[str], *, size: floa
     """One path for each colour: a line of no length with round ends is a dot."""
     paths = []
     for code in np.unique(codes):
-        steps = "".join(f"M{x} {y}h0" for x, y in xy[codes == code].round().astype(int).tolist())
+        steps = "".join(map("M{} {}h0".format, *xy[codes == code].round().astype(int).T.tolist()))
         paths.append(f'<path stroke="{escape(colors[code])}" d="{steps}"/>')
     return f'<g stroke-width="{size}" opacity="{opacity}">{"".join(paths)}</g>'
 

@@ -51,11 +51,11 @@ class Monitor(w.HBox):
     """A listener to pass as `progress`. Call `finish` when the run is over."""
 
     def __init__(self) -> None:
-        self.body, self.stop = w.HTML(_line("<b>Reading the data</b>", 0), layout={"flex": "1"}), w.HTML(STOP)
+        self.body, self.stop = w.HTML(_line("<b>Starting</b>", 0), layout={"flex": "1"}), w.HTML(STOP)
         super().__init__([self.body, self.stop], _dom_classes=["ct-monitor"])
         self.stages: list[Stage] = []
         self._started = time.perf_counter()
-        self._due, self._before, self._after = self._started + PAUSE, "", ""
+        self._due, self._before, self._after = self._started + 2 * PAUSE, "", ""
 
     def __call__(self, event: Event) -> None:
         now = time.perf_counter()
