@@ -57,7 +57,8 @@ def test_pancreas(tmp_path, shared):
     assert len(found["steps"]) == 6
     assert found["steps"]["Baron to Segerstolpe / JIND+"] > 0.97
     assert len(found["seeds"]) == 5
-    assert min(found["seeds"] + found["split"]) > 0.88
+    assert min(found["seeds"]) > 0.8  # 100 cells, with neither insulin nor glucagon among their genes
+    assert found["split"][0] > 0.95
     assert found["table"]["Baron to Segerstolpe / JIND+ (paper)"] == 0.997
     assert found["table"]["Baron to Muraro / JIND+ as published"] > 0.85
     assert found["table"]["Baron to Segerstolpe / default method"] > 0.97
