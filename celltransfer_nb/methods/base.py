@@ -47,11 +47,18 @@ class Method(torch.nn.Module):
     def replace(self, **tensors: Tensor) -> Self:
         return type(self)(self.state | tensors, self.options)
 
+    def for_scaled_values(self) -> Self:
+        """Scaling blows up the rarely expressed genes. Capped, they no longer pass for the most variable ones."""
+        return self.replace(ceiling=torch.tensor(3.0))
+
+    def damp(self, x: Tensor) -> Tensor:
+        return damp(x.clamp(max=float(self.state["ceiling"])) if "ceiling" in self.state else x)
+
     def finish(self, x: Tensor) -> Tensor:
         return x if self.published else unit_length(x)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.scores(self.finish(x if self.published else damp(x)))
+        return self.scores(self.finish(x if self.published else self.damp(x)))
 
     def n_genes(self) -> int:
         """How many of the reference's most variable genes it reads."""

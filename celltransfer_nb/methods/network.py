@@ -20,6 +20,7 @@ from .values import Feeder
 
 BATCH = 128
 MIN_STEPS = 100
+STEPS_PER_TYPE = 7
 INPUT_LENGTH = 30  # of a cell in the default forms: about that of log values, whatever the depth of sequencing
 N_KEPT = 3000
 
@@ -63,7 +64,7 @@ class Network(Method):
             schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, "max", factor=0.5, patience=5)
         else:  # a small reference needs as many steps as a usual one, and a large one only a few passes
             epochs = 10
-            steps = math.ceil(max(MIN_STEPS, 4 * steps) / epochs)
+            steps = math.ceil(max(MIN_STEPS, 4 * steps, STEPS_PER_TYPE * (int(types.max()) + 1)) / epochs)
 
         judged = count()
 

@@ -11,6 +11,7 @@ from .algebra import group_means
 from .values import Transform
 
 ROUNDS = 5
+CLEAR_STRUCTURE = 10  # a covariance with the reference's types that splitting one population at random does not reach
 TYPICAL_VARIANCE = 6e-4  # of one gene within one type, in cells of length 1
 CELL_NOISE = 0.3 / TYPICAL_VARIANCE  # a cell's squared distance from its type's mean, in those variances
 
@@ -37,20 +38,26 @@ class Match:
     def shift(self) -> Tensor:
         return self.weights @ (self.centres - self.means)
 
+    def spread(self, precision: Transform) -> tuple[float, float, float]:
+        """Per cell: the variance between the query's groups, that between their reference types, and the covariance."""
+        shares = self.sizes / self.sizes.sum()
+        seen, expected = self.centres - shares @ self.centres, self.means - shares @ self.means
+        pairs = (seen, seen), (expected, expected), (seen, expected)
+        between, foretold, shared = (float(shares @ (precision(a) * b).sum(1)) for a, b in pairs)
+        return between, foretold, shared
+
     def cost(self, precision: Transform) -> float:
         """How much this grouping has to assume, per cell. Lower is better.
 
-        Explaining the query's variation earns credit. Groups that lie otherwise than the reference's types do cost,
-        and so do spreading the cells over more types and a larger shift. The shift counts by its logarithm: the
+        Groups earn credit for explaining the query's variation, the more so the way their types do in the reference.
+        Spreading the cells over more types costs, and so does a larger shift. The shift counts by its logarithm: the
         stronger the batch effect is anyway, the less a little more of it says.
         """
-        shares = self.sizes / self.sizes.sum()
-        centres, means = self.centres - shares @ self.centres, self.means - shares @ self.means
+        shares, (between, foretold, shared) = self.sizes / self.sizes.sum(), self.spread(precision)
         shift = shares[None] @ (self.centres - self.means)
-        explained, bent, moved = ((precision(rows) * rows).sum(1) for rows in (centres, centres - means, shift))
+        moved = 150 * ((precision(shift) * shift).sum() + 10).log()
         by_chance = CELL_NOISE * (self.sizes > 0).sum() / self.sizes.sum()
-        spread = 10 * torch.special.entr(shares).sum()
-        return float(shares @ (0.5 * bent - 1.5 * explained) + by_chance + spread + 150 * (moved + 10).log())
+        return float(moved + by_chance + 10 * torch.special.entr(shares).sum()) - (between + shared - foretold / 2)
 
 
 def best_match(
@@ -81,7 +88,15 @@ def best_match(
     same_mix = settle(x.mean(0) - sizes @ means / sizes.sum())
     # The largest group may have swallowed its runner-up, so it starts halfway between the two.
     largest = safe.sizes.argmax()
-    liking = scores_after(torch.zeros_like(means[0]))[improve(safe).argmax(1) == largest].mean(0)
+    unshifted = scores_after(torch.zeros_like(means[0]))
+    liking = unshifted[improve(safe).argmax(1) == largest].mean(0)
     runner_up = liking.index_fill(0, largest, -torch.inf).argmax()
     halved = settle(safe.centres[largest] - (means[largest] + means[runner_up]) / 2)
-    return min(safe, same_mix, halved, key=lambda match: match.cost(precision) - (match is safe))
+    # The other starts are there to free swallowed types. One that merges types instead is never an improvement.
+    rivals = [match for match in (same_mix, halved) if match.spread(precision)[0] >= safe.spread(precision)[0]]
+    best = min([safe, *rivals], key=lambda match: match.cost(precision) - (match is safe))
+    # Where types are many and faint, wrong guesses can feed on themselves until one type has every cell.
+    # That wipes out the agreement with the reference that the first guesses had, and then nothing is moved.
+    first = Match.of(x, unshifted.argmax(1), means)
+    ruined = first.spread(precision)[2] > 2 * best.spread(precision)[2] + CLEAR_STRUCTURE
+    return Match(means, means, first.sizes) if ruined else best

@@ -16,11 +16,12 @@ from ..methods.landscape import Landscape, Sample
 from ..methods.novelty import Novelty
 from ..methods.run import Run
 from ..methods.thresholds import carried_over
-from ..methods.values import Feeder, Moments, damp, rescale, with_values
+from ..methods.values import Feeder, Moments, rescale, with_values
 from .job import Job
 from .model import Model
 
 SAMPLE_CELLS = 6000
+ADAPTABLE_CELLS = 10  # in fewer, a batch effect cannot be told from the cells' own noise
 PIECE_CELLS = 512  # dense pieces of this size stay in the processor's cache
 
 
@@ -53,7 +54,7 @@ class Reader:
 
     def read(self, values: sparse.csr_array) -> tuple[Feeder, sparse.csr_array]:
         """The method's input, and the damped values that the landscape and novelty are built on."""
-        damped = with_values(values, damp)
+        damped = with_values(values, self.method.damp)
         return Feeder(
             values if self.method.published else damped, self.columns, self.method.finish, self.device
         ), damped
@@ -108,6 +109,7 @@ def fit_labeller(model: Model, job: Job, run: Run, *, adapt: bool) -> tuple[Labe
     min_genes = max(3, round(model.min_genes * share))
     reader = Reader(method.to(run.device), model.columns, share, run.device)
     rows, cells = _sample(job, min_genes, run)
+    adapt = adapt and len(rows) >= ADAPTABLE_CELLS
 
     def fit(reader: Reader, values: sparse.csr_array) -> tuple[Labeller, Tensor]:
         x, damped = reader.read(values)

@@ -103,7 +103,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         def part(prefix: str) -> dict[str, Tensor]:
             return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
-        stored = {name: arrays[name] for name in _ARRAYS} | {name: facts[name] for name in _PLAIN}
+        stored: dict[str, Any] = {name: arrays[name] for name in _ARRAYS} | {name: facts[name] for name in _PLAIN}
         model = Model(
             **stored,
             notes=[Note(*note) for note in facts["notes"]],

@@ -18,7 +18,7 @@ from ..methods.landscape import Landmarks
 from ..methods.run import Run
 from ..methods.splits import at_most
 from ..methods.thresholds import confidence_quantiles
-from ..methods.values import Feeder, Moments, damp, dense_columns, with_values
+from ..methods.values import Feeder, Moments, dense_columns, with_values
 from ..palette import type_colors
 from .model import Model
 
@@ -49,7 +49,8 @@ def fit_model(reference: Reference, method: Method, params: dict[str, Any], run:
     if reference.batches is not None:
         batches = reference.batches[rows]
         values = evened(values, batch_factors(values, types, batches, int(batches.max()) + 1), batches)
-    damped = with_values(values, damp)
+    method = method.for_scaled_values() if reference.cells.space.scaled else method
+    damped = with_values(values, method.damp)
     profile = Moments.of(damped, types, len(labels.types))
     read, moments = (values, Moments.of(values, types, len(labels.types))) if method.published else (damped, profile)
     columns = moments.most_variable(method.n_genes())

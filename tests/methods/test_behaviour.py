@@ -103,6 +103,29 @@ def test_a_rare_type_is_not_swallowed():
     assert accuracy(query[query.obs["cell_type"] == TYPES[3]]) > 0.9
 
 
+@pytest.mark.parametrize(("method", "n_types", "least"), [("consensus", 400, 0.65), ("jind", 60, 0.95)])
+def test_many_small_types_stay_apart(method, n_types, least):
+    kinds = {"n_genes": 20 * n_types + 200, "types": [f"t{n}" for n in range(n_types)], "fold": 10, "depth": 3000}
+    query = label(
+        simulate(7 * n_types, batch=0.3, seed=2, **kinds), simulate(10 * n_types, seed=1, **kinds), method=method
+    )
+    assert accuracy(query) > least
+
+
+def test_scaled_values_on_all_genes_are_read_on_the_informative_ones(pair):
+    rare = np.random.default_rng(0).poisson(0.01, (700, 6000))
+    both = ad.concat(pair)
+    values = np.hstack([np.log1p(both.X.toarray()), rare])
+    both = ad.AnnData((values - values.mean(0)) / (values.std(0) + 1e-9), obs=both.obs)
+    both.var_names = [f"GENE{index}" for index in range(both.n_vars)]
+    assert accuracy(label(both[400:].copy(), both[:400].copy())) > 0.98
+
+
+def test_a_handful_of_cells_is_not_adapted_to(pair):
+    query = label(pair[1][:5].copy(), pair[0])
+    np.testing.assert_array_equal(query.obsm["X_celltransfer"], query.obsm["X_celltransfer_unadapted"])
+
+
 def test_batch_key_evens_out_a_batch_that_differs_from_the_rest():
     parts = {"usual": simulate(500, fold=2.5, seed=2), "odd": with_ambient_markers(simulate(200, fold=2.5, seed=3), 6)}
     query, reference = ad.concat(parts, label="run"), simulate(600, fold=2.5, seed=1)
