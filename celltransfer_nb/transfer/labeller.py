@@ -135,7 +135,9 @@ def _sample(job: Job, min_genes: int, run: Run) -> tuple[np.ndarray, sparse.csr_
 
     def drawn(rows: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
         if len(rows) > SAMPLE_CELLS:
-            rows = np.sort(rows[run.shuffled(len(rows))[:SAMPLE_CELLS].cpu().numpy()])
+            rows = np.sort(
+                np.random.default_rng(run.generator.initial_seed()).choice(rows, SAMPLE_CELLS, replace=False)
+            )
         return rows, job.query.read(rows)
 
     rows, cells = drawn(np.arange(job.query.n_cells))
