@@ -1,6 +1,9 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
+from ipykernel.kernelbase import Kernel
 from ipywidgets import Widget
 
 import celltransfer_nb as ct
@@ -185,7 +188,7 @@ def test_more_types_than_a_byte_holds(query):
 def test_a_slider_sends_one_byte_a_cell(query, monkeypatch):
     explorer, sent = ct.explore(resampled(query, 20_000), layout="celltransfer_pca"), []
     monkeypatch.setattr(Widget, "_send", lambda _, message, buffers=None: sent.extend(buffers or []))
-    explorer.map.scatter.comm.kernel = True  # ipywidgets 7 sends nothing without one
+    explorer.map.scatter.comm.kernel = Mock(Kernel)  # ipywidgets 7 sends nothing without one
     explorer.outlier_fraction = 0.3
     assert list(map(len, sent)) == [20_000]
 
