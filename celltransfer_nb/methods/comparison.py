@@ -40,9 +40,9 @@ class Comparison:
             misfit, reach = self._misfit(trust @ (anchors - self.means))
         # What is usual for a type is bounded by what is usual for the others, in case all of its patches are novel.
         usual = self._quantile(misfit, 0.4)
-        excess = misfit - usual.clamp(0.7 * weights @ usual, 1.5 * weights @ usual)[types]
+        excess = misfit - usual.clamp(0.7 * weights @ usual, 2 * weights @ usual)[types]
         usual = self._quantile(recall, 0.75)
-        lost = 1 - recall / usual.clamp(min=0.8 * weights @ usual + 1e-6)[types]
+        lost = 1 - recall / usual.clamp(min=0.7 * weights @ usual + 1e-6)[types]
         allowed = FOLD * torch.maximum(self.means, anchors).clamp(min=0)[types] + 2 * self.errors.sqrt()
         gained = (self.patches - allowed).relu()
         return (excess + lost + 3 * gained.norm(dim=1) / reach.sqrt()) * (1 - self._shared(gained) / 0.85).relu()
