@@ -94,7 +94,8 @@ def best_match(
     halved = settle(safe.centres[largest] - (means[largest] + means[runner_up]) / 2)
     # The other starts are there to free swallowed types. One that merges types instead is never an improvement.
     rivals = [match for match in (same_mix, halved) if match.spread(precision)[0] >= safe.spread(precision)[0]]
-    best = min([safe, *rivals], key=lambda match: match.cost(precision) - (match is safe))
+    margin = 1 + 100 / len(x)  # the costs of a few cells differ by chance
+    best = min([safe, *rivals], key=lambda match: match.cost(precision) - margin * (match is safe))
     # Where types are many and faint, wrong guesses can feed on themselves until one type has every cell.
     # That wipes out the agreement with the reference that the first guesses had, and then nothing is moved.
     first = Match.of(x, unshifted.argmax(1), means)

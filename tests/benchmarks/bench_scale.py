@@ -3,7 +3,8 @@
 python -m tests.benchmarks.bench_scale FOLDER [JOB ...]
 
 FOLDER keeps the generated inputs, about 14 GB. The peer's jobs need celltypist 1.7.1 and scikit-learn 1.7.
-Seconds leave out imports, and reading a file into memory. Peak memory is the whole process's, input included.
+Seconds leave out imports, and reading a file into memory; both tools label from counts.
+Peak memory is the whole process's, input included.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import sys
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import anndata as ad
@@ -72,20 +74,21 @@ def convert(path):
     return lambda: ct.write(ct.read(path, backed=True), path.with_suffix(".zarr"), overwrite=True)
 
 
-def train(path):
-    reference, _ = ad.read_h5ad(path), trained()
+def train(path, backed=None):
+    reference, _ = ad.read_h5ad(path, backed=backed), trained()
     return lambda: ct.train(reference, label_key="cell_type", progress=False) and None
 
 
 def celltypist_label(path):
+    """With feature selection, as its own models are made. It densifies every gene that its model reads."""
     celltypist = importlib.import_module("celltypist")
-    model = celltypist.train(logged(ct.datasets.demo()[0]), "cell_type", n_jobs=-1)
-    query = logged(ad.read_h5ad(path))
-    return lambda: (celltypist.annotate(query, model).predicted_labels.iloc[:, 0].to_numpy(str), query)
+    model = celltypist.train(logged(ct.datasets.demo()[0]), "cell_type", feature_selection=True, n_jobs=-1)
+    query = ad.read_h5ad(path)
+    return lambda: (celltypist.annotate(logged(query), model).predicted_labels.iloc[:, 0].to_numpy(str), query)
 
 
 def celltypist_train(path):
-    """With `with_mean=False`, which keeps the matrix sparse: by default it needs over 20 GB."""
+    """With `with_mean=False`, which keeps the matrix sparse: dense, it would be 40 GB."""
     celltypist, reference = importlib.import_module("celltypist"), logged(ad.read_h5ad(path))
     return lambda: (
         celltypist.train(reference, "cell_type", use_SGD=True, mini_batch=True, with_mean=False, n_jobs=-1) and None
@@ -96,6 +99,7 @@ JOBS = {
     "label": (label, 100_000),
     "celltypist_label": (celltypist_label, 100_000),
     "train": (train, 250_000),
+    "train_backed": (partial(train, backed="r"), 250_000),
     "celltypist_train": (celltypist_train, 250_000),
     "backed_100k": (backed, 100_000),
     "backed_1m": (backed, 1_000_000),
