@@ -100,7 +100,7 @@ def write(adata: ad.AnnData, path: str | os.PathLike[str], *, overwrite: bool = 
             with h5py.File(draft, "w") as file:
                 write_store(file, adata)
         elif suffix == ".zarr":
-            write_store(zarr.open_group(draft, mode="w", zarr_format=ad.settings.zarr_write_format), adata)
+            write_store(zarr.open_group(draft, mode="w"), adata)
             zarr.consolidate_metadata(draft)
         else:
             table = spreadsheet_safe(in_memory(adata.obs).rename_axis(None))

@@ -138,7 +138,7 @@ class Fields:
             self.query.obs[self.name("manual")] = manual
         categories, reason = self.categories, self.rejections()
         corrected = self.manual.set_categories(categories).codes
-        codes = np.where(corrected >= 0, corrected, np.where(reason < 0, self.best, len(categories) - 1))
+        codes = np.where(corrected >= 0, corrected, np.where(reason < 0, self.best, np.int32(len(categories) - 1)))
         reason[corrected >= 0] = REASONS.index(CORRECTED)
         self.query.obs[self.key] = pd.Categorical.from_codes(codes, categories)
         self.query.obs[self.name("reason")] = pd.Categorical.from_codes(reason, REASONS)
