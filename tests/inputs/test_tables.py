@@ -133,4 +133,5 @@ def test_labels_that_might_land_on_the_wrong_cells_are_refused(text, cause, tmp_
 
 def test_a_table_as_wide_as_a_genome(tmp_path):
     table = pd.DataFrame(np.eye(3, 30_000, dtype="f4"), CELLS[:3], [f"gene{number}" for number in range(30_000)])
-    pd.testing.assert_frame_equal(opened(tmp_path, table.to_csv()).to_df(), table)
+    found = opened(tmp_path, table.to_csv())
+    pd.testing.assert_frame_equal(pd.DataFrame(found.X.toarray(), found.obs_names, found.var_names), table)
