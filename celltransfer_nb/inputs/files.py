@@ -100,7 +100,8 @@ def write(adata: ad.AnnData, path: str | os.PathLike[str], *, overwrite: bool = 
             with h5py.File(draft, "w") as file:
                 write_store(file, adata)
         elif suffix == ".zarr":
-            write_store(zarr.open_group(draft, mode="w"), adata)
+            version = getattr(ad.settings, "zarr_write_format", 3)  # anndata 0.14 dropped the setting, and writes 3
+            write_store(zarr.open_group(draft, mode="w", zarr_format=version), adata)
             zarr.consolidate_metadata(draft)
         else:
             table = spreadsheet_safe(in_memory(adata.obs).rename_axis(None))
