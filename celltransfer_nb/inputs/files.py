@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import anndata as ad
 import h5py
@@ -100,7 +100,7 @@ def write(adata: ad.AnnData, path: str | os.PathLike[str], *, overwrite: bool = 
             with h5py.File(draft, "w") as file:
                 write_store(file, adata)
         elif suffix == ".zarr":
-            version = getattr(ad.settings, "zarr_write_format", 3)  # anndata 0.14 dropped the setting, and writes 3
+            version: Any = getattr(ad.settings, "zarr_write_format", 3)  # anndata 0.14 has only format 3
             write_store(zarr.open_group(draft, mode="w", zarr_format=version), adata)
             zarr.consolidate_metadata(draft)
         else:
