@@ -10,7 +10,7 @@ from anndata import AnnData
 from ..errors import InputError
 from ..inputs.labels import MISSING, look, read_groups, renamed
 from ..inputs.notes import some
-from ..methods.thresholds import thresholds_at
+from ..methods.rejection.thresholds import thresholds_at
 from ..transfer.fields import DEFAULT_KEY, EMPTY, NOVEL, REASONS, Fields
 from .codes import crosstab
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..methods.thresholds import SURE
+from ..methods.rejection.thresholds import SURE
 from ..transfer.fields import EMPTY, NOVEL, REASONS, Fields
 
 

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 import torch
 from torch import Tensor
 
-from .events import Snapshot
-from .landscape import Sample
-from .run import Run
-from .values import Feeder, damp, unit_length
+from .adaptation.landscape import Sample
+from .training.events import Snapshot
+from .training.run import Run
+from .training.values import Feeder, damp, unit_length
 
 State = dict[str, Tensor]
 

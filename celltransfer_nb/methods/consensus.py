@@ -7,16 +7,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .algebra import group_means
+from .adaptation.landscape import Sample
+from .adaptation.shift import Match
 from .base import Method, Prediction
-from .calibration import fit_temperature, probabilities
-from .doubt import group_doubts
-from .gaussian import Gaussians
-from .landscape import Sample
-from .run import Run
-from .shift import Match
-from .splits import folds
-from .values import Feeder
+from .rejection.calibration import fit_temperature, probabilities
+from .rejection.doubt import group_doubts
+from .training.algebra import group_means
+from .training.gaussian import Gaussians
+from .training.run import Run
+from .training.splits import folds
+from .training.values import Feeder
 
 N_FOLDS = 3
 QUERY_VOICE = 1.5

@@ -10,14 +10,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .algebra import principal_axes
+from .adaptation.landscape import Sample
 from .base import Prediction, State
-from .landscape import Sample
-from .loop import Figures, batches, descend, dropout, new_layers, through, train_stage, trainable
-from .network import BATCH, Network
-from .run import Run
-from .thresholds import ENOUGH_CELLS, OUTLIER_FRACTION, confidence_quantiles, thresholds_at
-from .values import Feeder
+from .rejection.thresholds import ENOUGH_CELLS, OUTLIER_FRACTION, confidence_quantiles, thresholds_at
+from .training.algebra import principal_axes
+from .training.loop import Figures, batches, descend, dropout, new_layers, through, train_stage, trainable
+from .training.network import BATCH, Network
+from .training.run import Run
+from .training.values import Feeder
 
 LATENT = 256
 THIN_THRESHOLD = 0.9

@@ -6,14 +6,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .algebra import group_means, principal_axes
+from .adaptation.landscape import Sample
+from .adaptation.shift import best_match
 from .base import Method, Prediction
-from .calibration import fit_temperature, probabilities
-from .landscape import Sample
-from .run import Run
-from .shift import best_match
-from .splits import validation_split
-from .values import Feeder
+from .rejection.calibration import fit_temperature, probabilities
+from .training.algebra import group_means, principal_axes
+from .training.run import Run
+from .training.splits import validation_split
+from .training.values import Feeder
 
 PENALTY = 5e-4
 

@@ -7,13 +7,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .annotators import ANNOTATORS, Annotator
+from .adaptation.landscape import Sample
 from .base import Prediction, State
-from .landscape import Sample
-from .loop import dropout, new_layers, through
-from .network import Network
-from .run import Run
-from .values import Feeder
+from .training.annotators import ANNOTATORS, Annotator
+from .training.loop import dropout, new_layers, through
+from .training.network import Network
+from .training.run import Run
+from .training.values import Feeder
 
 MARGIN = 0.5
 RADIUS = 10

@@ -12,8 +12,8 @@ from ..inputs.labels import read_groups, read_labels
 from ..inputs.notes import Note
 from ..inputs.pairing import prepare, prepare_reference
 from ..inputs.stores import copied
-from ..methods.events import Listener
 from ..methods.registry import DEFAULT_METHOD, untrained
+from ..methods.training.events import Listener
 from .fields import DEFAULT_KEY
 from .job import plan, read_batches
 from .labeller import Answers, Labeller, fit_labeller

@@ -8,10 +8,10 @@ from ..inputs.cells import Cells
 from ..inputs.labels import THIN_TYPE, Labels
 from ..inputs.notes import Note, some
 from ..inputs.pairing import prepare_reference
-from ..methods.comparison import marker_weights
-from ..methods.run import Run
-from ..methods.splits import places_in_type
-from ..methods.values import Moments, damp, with_values
+from ..methods.rejection.comparison import marker_weights
+from ..methods.training.run import Run
+from ..methods.training.splits import places_in_type
+from ..methods.training.values import Moments, damp, with_values
 from .model import Model
 
 N_MARKERS = 20

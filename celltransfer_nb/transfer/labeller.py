@@ -10,13 +10,13 @@ from scipy import sparse
 from torch import Tensor
 
 from ..inputs.rows import row_range
+from ..methods.adaptation.batches import batch_factors, evened
+from ..methods.adaptation.landscape import Landscape, Sample
 from ..methods.base import Method
-from ..methods.batches import batch_factors, evened
-from ..methods.landscape import Landscape, Sample
-from ..methods.novelty import Novelty
-from ..methods.run import Run
-from ..methods.thresholds import SURE, carried_over, with_floor
-from ..methods.values import Feeder, Moments, rescale, with_values
+from ..methods.rejection.novelty import Novelty
+from ..methods.rejection.thresholds import SURE, carried_over, with_floor
+from ..methods.training.run import Run
+from ..methods.training.values import Feeder, Moments, rescale, with_values
 from .job import Job
 from .model import Model
 

@@ -13,11 +13,11 @@ from ..inputs.expression import select_expression
 from ..inputs.notes import Note
 from ..inputs.pairing import prepare_query
 from ..inputs.space import GeneSpace
+from ..methods.adaptation.landscape import Landmarks
 from ..methods.base import Method
-from ..methods.landscape import Landmarks
 from ..methods.registry import untrained
-from ..methods.thresholds import LIKELY
-from ..methods.values import Moments, dense_columns
+from ..methods.rejection.thresholds import LIKELY
+from ..methods.training.values import Moments, dense_columns
 from . import model_file
 
 _ARRAYS = ("columns", "baseline", "abundance", "quantiles", "fixed_thresholds", "important", "type_sizes")

@@ -8,8 +8,8 @@ import torch
 from tqdm import tqdm
 
 from ..errors import InputError
-from ..methods.events import Event, Listener
-from ..methods.run import Run
+from ..methods.training.events import Event, Listener
+from ..methods.training.run import Run
 
 
 class ProgressBar:

@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from ..inputs.cells import Cells
-from ..methods.run import Run
+from ..methods.training.run import Run
 from .job import Job
 from .labeller import Answers, Labeller
 

@@ -6,7 +6,7 @@ import numpy as np
 from anndata import AnnData
 
 from ..errors import InputError
-from ..methods.thresholds import OUTLIER_FRACTION, thresholds_at
+from ..methods.rejection.thresholds import OUTLIER_FRACTION, thresholds_at
 from .fields import DEFAULT_KEY, Fields
 from .log import keep_edits
 

@@ -11,14 +11,14 @@ from torch import Tensor
 from ..inputs.cells import Cells
 from ..inputs.labels import Labels
 from ..inputs.notes import Note
+from ..methods.adaptation.batches import batch_factors, evened
+from ..methods.adaptation.landscape import Landmarks
 from ..methods.base import Method
-from ..methods.batches import batch_factors, evened
-from ..methods.comparison import marker_weights
-from ..methods.landscape import Landmarks
-from ..methods.run import Run
-from ..methods.splits import at_most
-from ..methods.thresholds import confidence_quantiles
-from ..methods.values import Feeder, Moments, dense_columns, with_values
+from ..methods.rejection.comparison import marker_weights
+from ..methods.rejection.thresholds import confidence_quantiles
+from ..methods.training.run import Run
+from ..methods.training.splits import at_most
+from ..methods.training.values import Feeder, Moments, dense_columns, with_values
 from ..palette import type_colors
 from .model import Model
 

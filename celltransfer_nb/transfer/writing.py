@@ -10,8 +10,8 @@ from anndata import AnnData
 from ..errors import InputError
 from ..inputs.notes import Note, as_table, some
 from ..inputs.stores import in_memory
-from ..methods.calibration import possible_types
-from ..methods.thresholds import OUTLIER_FRACTION, thresholds_at
+from ..methods.rejection.calibration import possible_types
+from ..methods.rejection.thresholds import OUTLIER_FRACTION, thresholds_at
 from .fields import COLUMNS, DEFAULT_KEY, FORMAT_VERSION, NOVELTY_LINE, Fields, array_names
 from .labeller import Answers, Labeller
 from .model import Model

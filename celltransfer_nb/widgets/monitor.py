@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeVar
 
-from ..methods.events import Listener
+from ..methods.training.events import Listener
 from ..transfer.annotate import Stopped
 from ..transfer.annotate import annotate as _annotate
 from ..transfer.annotate import train as _train

@@ -8,7 +8,7 @@ from html import escape
 import ipywidgets as w
 import numpy as np
 
-from ..methods.events import Event, Snapshot
+from ..methods.training.events import Event, Snapshot
 from ..palette import type_colors
 from . import pictures
 

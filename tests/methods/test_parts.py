@@ -8,16 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from celltransfer_nb.methods import values
-from celltransfer_nb.methods.algebra import group_means, principal_axes
-from celltransfer_nb.methods.calibration import fit_temperature, possible_types, probabilities
-from celltransfer_nb.methods.doubt import group_doubts
-from celltransfer_nb.methods.gaussian import Gaussians
+from celltransfer_nb.methods.adaptation.shift import Match
 from celltransfer_nb.methods.linear import PENALTY, _ridge
-from celltransfer_nb.methods.loop import descend, new_layers, through, train_stage, trainable
-from celltransfer_nb.methods.run import Run
-from celltransfer_nb.methods.shift import Match
-from celltransfer_nb.methods.splits import at_most, folds
+from celltransfer_nb.methods.rejection.calibration import fit_temperature, possible_types, probabilities
+from celltransfer_nb.methods.rejection.doubt import group_doubts
+from celltransfer_nb.methods.training import values
+from celltransfer_nb.methods.training.algebra import group_means, principal_axes
+from celltransfer_nb.methods.training.gaussian import Gaussians
+from celltransfer_nb.methods.training.loop import descend, new_layers, through, train_stage, trainable
+from celltransfer_nb.methods.training.run import Run
+from celltransfer_nb.methods.training.splits import at_most, folds
 from celltransfer_nb.methods.tripletcell import triplet_loss
 
 type_lists = st.lists(st.integers(0, 4), min_size=1, max_size=80).map(torch.tensor)

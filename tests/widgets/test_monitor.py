@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 import celltransfer_nb as ct
-from celltransfer_nb.methods.events import Event, Snapshot
+from celltransfer_nb.methods.training.events import Event, Snapshot
 from celltransfer_nb.widgets import training
 
 

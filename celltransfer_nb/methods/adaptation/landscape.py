@@ -8,9 +8,9 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from .algebra import nearest, principal_axes
-from .run import Run
-from .values import Feeder, Moments, dense_columns, unit_length
+from ..training.algebra import nearest, principal_axes
+from ..training.run import Run
+from ..training.values import Feeder, Moments, dense_columns, unit_length
 
 N_GENES = 2000
 N_AXES = 30

@@ -10,9 +10,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .base import Method, State
+from ..adaptation.landscape import Sample
+from ..base import Method, State
 from .gaussian import Gaussians
-from .landscape import Sample
 from .loop import Figures, batches, descend, through, train_stage, trainable
 from .run import Run
 from .splits import at_most, validation_split

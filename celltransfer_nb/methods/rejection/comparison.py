@@ -4,9 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .shift import Match
+from ..adaptation.shift import Match
+from ..training.values import Moments
 from .thresholds import ENOUGH_CELLS
-from .values import Moments
 
 ANCHOR_SHARE = 0.15  # of a type's cells: few, because a novel type can outnumber the one it is taken for
 FOLD = 2

@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..adaptation.shift import Match, best_match
 from .algebra import group_means, principal_axes
 from .run import Run
-from .shift import Match, best_match
 from .values import Transform
 
 RANK = 30

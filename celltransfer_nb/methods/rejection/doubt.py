@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .shift import Match
-from .values import Transform
+from ..adaptation.shift import Match
+from ..training.values import Transform
 
 ABSENT = 0.1  # a type with under this share of a group's cells is no evidence that the group is not that type
 WITNESSES = 20  # other cells that it takes to trust their batch effect by half

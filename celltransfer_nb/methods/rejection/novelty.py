@@ -11,11 +11,11 @@ import torch.nn.functional as F
 from scipy import sparse
 from torch import Tensor
 
-from .algebra import group_means, squared_distances
+from ..adaptation.landscape import Sample
+from ..training.algebra import group_means, squared_distances
+from ..training.run import Run
+from ..training.values import Moments
 from .comparison import Comparison
-from .landscape import Sample
-from .run import Run
-from .values import Moments
 
 N_GENES = 1500
 PATCH_CELLS = 15

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-from .algebra import group_means
-from .values import Transform
+from ..training.algebra import group_means
+from ..training.values import Transform
 
 ROUNDS = 5
 CLEAR_STRUCTURE = 10  # a covariance with the reference's types that splitting one population at random does not reach

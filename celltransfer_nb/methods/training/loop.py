@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .base import State
+from ..base import State
 from .events import Snapshot
 from .run import Run
 

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from scipy import sparse
 from torch import Tensor
 
-from .values import Moments
+from ..training.values import Moments
 
 PRIOR = 10  # summed expression that a gene needs in a batch before its factor moves halfway from 1
 MAX_FACTOR = 2

@@ -1,0 +1,1 @@
+"""Fitting a trained method to one query."""

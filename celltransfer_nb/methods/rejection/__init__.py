@@ -1,0 +1,1 @@
+"""When a cell is Unknown, and why."""

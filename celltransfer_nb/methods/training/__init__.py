@@ -1,0 +1,1 @@
+"""What the methods share in learning from a reference."""
