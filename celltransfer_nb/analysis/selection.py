@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ..methods.rejection.thresholds import SURE
 from ..transfer.fields import EMPTY, NOVEL, REASONS, Fields
+
+SURE = 0.8
 
 
 def inside(xy: np.ndarray, outline: np.ndarray) -> np.ndarray:

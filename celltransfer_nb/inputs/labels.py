@@ -41,7 +41,7 @@ def read_labels(reference: AnnData, label_key: str | None) -> Labels:
             f"The reference's {label_key!r} has {'only one type, ' + some(types) if types else 'no labelled cells'}; "
             f"at least two types are needed. {_suggest(reference, label_key)}"
         )
-    if len(types) > MAX_TYPES or (len(types) > 20 and len(types) > sizes.sum() / 2):
+    if len(types) > MAX_TYPES:
         raise InputError(
             f"The reference's {label_key!r} has {len(types):,} different values for {sizes.sum():,} cells, so it does "
             f"not hold cell types (the limit is {MAX_TYPES:,}, and one per two cells). {_suggest(reference, label_key)}"

@@ -115,7 +115,8 @@ def _describe(links: Links, query: Expression, space: GeneSpace, other: str) -> 
     ]
     examples = f"The {other} has names like {_spread(names[0])}; the query has {_spread(names[1])}."
     same_panel = n_shared >= max(MIN_PANEL, 0.8 * max(sizes))
-    if n_shared < MIN_SHARED and not same_panel:
+    whole_panel = n_shared >= max(MIN_PANEL, 0.8 * min(sizes))
+    if n_shared < MIN_SHARED and not whole_panel:
         raise InputError(
             f"Too few shared genes: {summary}, and {MIN_SHARED} are needed. {examples} "
             "Give both sides gene symbols or Ensembl ids, of one species or of human and mouse, with genes as columns."

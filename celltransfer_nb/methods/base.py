@@ -4,12 +4,17 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
+import torch.nn.functional as F
+from scipy import sparse
 from torch import Tensor
 
-from .adaptation.landscape import Sample
+from . import constants
+from .adaptation.landscape import Place, Sample
+from .rejection.calibration import gaps_between, probabilities
 from .training.events import Snapshot
+from .training.gaussian import Gaussians
 from .training.run import Run
-from .training.values import Feeder, damp, unit_length
+from .training.values import Feeder, Moments, rescale, standardised, with_values
 
 State = dict[str, Tensor]
 
@@ -22,12 +27,12 @@ class Prediction(NamedTuple):
 class Method(torch.nn.Module):
     """A trained method: named tensors and a few options, which is all that a saved model stores of it.
 
-    Methods read damped cells of length 1, or plain log values in a published form. `forward` takes log values and is
-    differentiable, for attributions; everything else takes the values from a `Feeder`.
+    `forward` takes log values and is differentiable, for attributions. Everything else takes them after `prepare`.
     """
 
     option_choices: ClassVar[Mapping[str, tuple[Any, ...]]] = {}  # the first choice is the default
     signal_needed: ClassVar[float] = 0.9  # the share of what tells its types apart that a query's genes must carry
+    cell_length: ClassVar[float] = 1.0
 
     def __init__(self, state: State, options: dict[str, Any]) -> None:
         super().__init__()
@@ -44,6 +49,11 @@ class Method(torch.nn.Module):
     def published(self) -> bool:
         return self.options.get("as_published", False)
 
+    @property
+    def gaussians(self) -> Gaussians:
+        """The types as Gaussians, for cells of length 1. Every method has them, except in a published form."""
+        return Gaussians.from_state(self.state)
+
     def replace(self, **tensors: Tensor) -> Self:
         return type(self)(self.state | tensors, self.options)
 
@@ -51,18 +61,26 @@ class Method(torch.nn.Module):
         """Scaling blows up the rarely expressed genes. Capped, they no longer pass for the most variable ones."""
         return self.replace(ceiling=torch.tensor(3.0))
 
-    def damp(self, x: Tensor) -> Tensor:
-        return damp(x.clamp(max=float(self.state["ceiling"])) if "ceiling" in self.state else x)
+    def capped(self, x: Tensor) -> Tensor:
+        return x.clamp(max=float(self.state["ceiling"])) if "ceiling" in self.state else x
 
-    def finish(self, x: Tensor) -> Tensor:
-        return x if self.published else unit_length(x)
+    def capped_cells(self, cells: sparse.csr_array) -> sparse.csr_array:
+        return with_values(cells, self.capped) if "ceiling" in self.state else cells
+
+    def prepare(self, x: Tensor) -> Tensor:
+        """Log values with each cell centred and brought to one length, so that cells compare as by correlation."""
+        if self.published:
+            return x
+        if "uncentred" in self.state:  # weights from a model of format 1
+            return F.normalize(rescale(self.capped(x), float(self.state["count_factor"]))) * self.cell_length
+        return standardised(self.capped(x), self.cell_length)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.scores(self.finish(x if self.published else self.damp(x)))
+        return self.scores(self.prepare(x))
 
-    def n_genes(self) -> int:
-        """How many of the reference's most variable genes it reads."""
-        return 3000
+    def choose_genes(self, profile: Moments) -> Tensor:
+        """The columns that it reads."""
+        return profile.most_variable(constants.N_GENES, between=constants.BETWEEN_TYPES)
 
     def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         """The trained method, and its probabilities for reference cells that it was not trained on."""
@@ -71,9 +89,24 @@ class Method(torch.nn.Module):
     def scores(self, x: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def predict(self, x: Tensor, components: Tensor | None = None) -> Prediction:
-        """`components` are the cells' places in the landscape of the query that the method was adapted to."""
+    def predict(self, x: Tensor, place: Place | None = None) -> Prediction:
+        """`place` is where the cells lie in the query that the method was adapted to."""
         raise NotImplementedError
+
+    def probabilities(self, scores: Tensor, place: Place | None = None) -> Tensor:
+        if self.published:
+            return scores.softmax(1)
+        if place is not None and "sampled" in self.state:
+            scores = self.pooled(scores, place)
+        return probabilities(scores, self.state["gaps"])
+
+    def pooled(self, scores: Tensor, place: Place) -> Tensor:
+        """The scores with what the query's own structure says."""
+        return place.pool(scores, self.state["sampled"])
+
+    def calibrated(self, at_types: Tensor) -> Self:
+        """A copy that can give probabilities, from the mean scores of each type's cells."""
+        return self.replace(gaps=gaps_between(at_types))
 
     def embed(self, x: Tensor) -> Tensor:
         return self.predict(x).embedding
@@ -82,9 +115,9 @@ class Method(torch.nn.Module):
         """A copy that is corrected for the sample's batch."""
         raise NotImplementedError
 
-    def without(self, absent: Tensor) -> Self:
-        """A copy for a query that lacks some of the genes, which it reads as zeros."""
-        return self
+    def for_genes(self, profile: Moments, columns: Tensor, present: Tensor) -> tuple[Self, Tensor] | None:
+        """A copy for a query with only some of the genes, and its columns. None if the rest are read as zeros."""
+        return None
 
     def fixed_thresholds(self, counts: Tensor) -> Tensor:
         """Confidence thresholds that a paper sets by hand, given each type's held-out count; NaN elsewhere."""

@@ -1,105 +1,107 @@
 """The default method: the reference's model of each type and the query's own structure settle the label together."""
 
-from dataclasses import replace
 from typing import Self
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .adaptation.landscape import Sample
-from .adaptation.shift import Match
+from .adaptation.landscape import Place, Sample
+from .adaptation.shift import match_types, moved
 from .base import Method, Prediction
-from .rejection.calibration import fit_temperature, probabilities
-from .rejection.doubt import group_doubts
+from .rejection.calibration import gaps_between
 from .training.algebra import group_means
 from .training.gaussian import Gaussians
 from .training.run import Run
 from .training.splits import folds
-from .training.values import Feeder
+from .training.values import Feeder, Moments
 
 N_FOLDS = 3
-QUERY_VOICE = 1.5
-USUAL_TEMPERATURE = 2.5  # a few hundred held-out cells fix a temperature only roughly, so it is met halfway
-ADAPTED_HEAT = 2.25  # the two voices read the same counts, so their sum overstates the evidence
 
 
 class Consensus(Method):
-    signal_needed = 0.55
+    signal_needed = 0
 
     def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         cells, n_types, fold = x.whole(), int(types.max()) + 1, folds(types, N_FOLDS, run)
         run.report("Training", 0, N_FOLDS + 1)
         model = Gaussians.fit(cells, types, n_types, run)
-        weight, bias = model.discriminant()
-        scores = F.linear(cells, weight, bias)
+        trained = self._with(model, model.axes(64))
+        proba = trained.predict(cells).proba
         with run.stoppable():
             for index in range(N_FOLDS):
                 if run.stopped or not (held := fold == index).any():
                     break
                 rest = Gaussians.fit(cells[~held], types[~held], n_types, run)
-                scores[held] = F.linear(cells[held], *rest.discriminant())
-                accuracy = (scores[held].argmax(1) == types[held]).float().mean()
+                proba[held] = self._with(rest, trained.state["axes"]).predict(cells[held]).proba
+                accuracy = (proba[held].argmax(1) == types[held]).float().mean()
                 run.report("Training", index + 2, N_FOLDS + 1, validation_accuracy=float(accuracy))
-        held = (fold >= 0) | (fold.max() < 0)
-        temperature = (fit_temperature(scores[held], types[held]) * USUAL_TEMPERATURE).sqrt()
-        axes = model.axes(64)
-        state = {"weight": weight, "bias": bias, "temperature": temperature, "axes": axes}
-        return self.replace(**vars(model), **state, origin=model.means.mean(0) @ axes), probabilities(
-            scores[held], temperature
-        )
+        return trained, proba[(fold >= 0) | (fold.max() < 0)]
 
     def scores(self, x: Tensor) -> Tensor:
         return F.linear(x, self.state["weight"], self.state["bias"])
 
-    def predict(self, x: Tensor, components: Tensor | None = None) -> Prediction:
-        state = self.state
+    def predict(self, x: Tensor, place: Place | None = None) -> Prediction:
+        state, n_types = self.state, len(self.state["bias"])
         both = x @ torch.cat([state["weight"].T, state["axes"]], dim=1)
-        scores, embedding = both[:, : len(state["bias"])] + state["bias"], both[:, len(state["bias"]) :]
-        if components is not None and "query_weight" in state:
-            scores += F.linear(components, state["query_weight"], state["query_bias"])
-        proba = probabilities(scores, state["temperature"])
-        return Prediction(proba @ state["doubts"] if "doubts" in state else proba, embedding - state["origin"])
+        scores, embedding = both[:, :n_types] + state["bias"], both[:, n_types:] - state["origin"]
+        return Prediction(self.probabilities(scores, place), embedding)
+
+    def pooled(self, scores: Tensor, place: Place) -> Tensor:
+        opinion = F.linear(place.components, self.state["query_weight"], self.state["query_bias"])
+        return super().pooled(scores, place) + opinion
 
     def adapt(self, sample: Sample, run: Run) -> Self:
-        x, reference, state = sample.x.whole(), Gaussians.from_state(self.state), self.state
+        x, state = sample.x.whole(), self.state
         run.report("Aligning", 0, 1, lambda: self.snapshot(sample))
-        match = reference.match(x, sample.smooth)
-        weight, bias = reference.moved(match)
-        query_weight, query_bias, guesses = _query_opinion(sample.components, F.linear(x, weight, bias))
+        match = match_types(x, self.gaussians, sample)
+        model = moved(self.gaussians, match, x)
+        weight, bias = model.discriminant()
+        # Without the query's own shares, a sorted population is cut in two and half is given to a neighbouring type.
+        bias += match.sizes.log1p()
+        scores = F.linear(x, weight, bias)
+        centres, query_weight = _query_types(sample.place.components, sample.pool(scores).argmax(1), len(bias))
         adapted = self.replace(
             weight=weight,
             bias=bias,
+            sampled=sample.spread(scores),
             query_weight=query_weight,
-            query_bias=query_bias,
-            doubts=group_doubts(Match.of(x, guesses, reference.means), reference.precision),
-            origin=state["origin"] + match.shift @ state["axes"],
-            temperature=state["temperature"] * ADAPTED_HEAT,
+            query_bias=-0.5 * (query_weight * centres).sum(1),
+            gaps=gaps_between(model.means @ weight.T + centres @ query_weight.T),
+            axes=state["axes"] / match.contrast,
+            origin=state["origin"] + match.shift @ state["axes"] / match.contrast,
         )
         run.report("Aligning", 1, 1, lambda: adapted.snapshot(sample))
         return adapted
 
-    def without(self, absent: Tensor) -> Self:
-        """A Gaussian over fewer genes is the same Gaussian with their rows left out."""
-        whole, kept = Gaussians.from_state(self.state), (~absent).float()
-        square = whole.means**2 + whole.noise + (whole.factors**2).sum(1)
-        stretch = (square.sum(1) / (square @ kept)).sqrt()[:, None]  # cells have length 1 on the genes they have
-        model = replace(
-            whole, means=whole.means * kept * stretch, factors=whole.factors * kept[:, None] * stretch.mean()
-        )
-        weight, bias = model.discriminant()
-        return self.replace(**vars(model), weight=weight, bias=bias)
+    def for_genes(self, profile: Moments, columns: Tensor, present: Tensor) -> tuple[Self, Tensor]:
+        """Built again on the best of the genes that the query has, from the reference's moments of all genes."""
+        old, genes = self.gaussians, present.nonzero()[:, 0]
+        profile = profile.among(genes, renormalise="ceiling" not in self.state)
+        chosen = self.choose_genes(profile)
+        means, spread = profile.on_unit_cells(chosen, centred=True)
+        # Genes keep their correlations. Those that were not read before have none.
+        correlations = old.factors.new_zeros(len(present), old.factors.shape[1])
+        correlations[columns] = old.factors / (old.noise + (old.factors**2).sum(1)).sqrt()[:, None]
+        factors = correlations[genes[chosen]] * (old.sizes @ spread / old.sizes.sum()).sqrt()[:, None]
+        model = Gaussians.from_moments(means, spread, factors, old.sizes)
+        # The reference's cells are already drawn in the embedding, so the types must keep their places in it.
+        places = old.means @ self.state["axes"] - self.state["origin"]
+        return self._with(model, model.axes_onto(places)), genes[chosen]
+
+    def _with(self, model: Gaussians, axes: Tensor) -> Self:
+        weight, bias = model.first_guess()
+        gaps, origin = gaps_between(model.means @ weight.T), model.means.mean(0) @ axes
+        return self.replace(**vars(model), weight=weight, bias=bias, gaps=gaps, axes=axes, origin=origin)
 
 
-def _query_opinion(components: Tensor, scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """A discriminant in the query's own components, which moves borders into the gaps, and the guesses with it."""
-    guesses, identity = scores.argmax(1), torch.eye(components.shape[1], device=scores.device)
-    for _ in range(2):
-        centres, sizes = group_means(components, guesses, scores.shape[1])
-        residuals = components - centres[guesses]
-        covariance = residuals.T @ residuals / len(components)
-        covariance += (0.1 * covariance.diagonal().mean() + 1e-6) * identity
-        weight = QUERY_VOICE * torch.linalg.solve(covariance, centres.T).T
-        bias = torch.where(sizes > 0, -0.5 * (weight * centres).sum(1), -1e3)
-        guesses = (scores + F.linear(components, weight, bias)).argmax(1)
-    return weight, bias, guesses
+def _query_types(components: Tensor, guesses: Tensor, n_types: int) -> tuple[Tensor, Tensor]:
+    """The types' centres in the query's own components, and a discriminant, which moves borders into the gaps.
+
+    A type with no cells is put in the middle of the query, which says little for or against it.
+    """
+    centres = group_means(components, guesses, n_types)[0]
+    residuals = components - centres[guesses]
+    covariance = residuals.T @ residuals / len(components)
+    covariance.diagonal().add_(0.1 * covariance.diagonal().mean() + 1e-6)
+    return centres, torch.linalg.solve(covariance, centres.T).T

@@ -10,14 +10,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .adaptation.landscape import Sample
+from .adaptation.landscape import Place, Sample
 from .base import Prediction, State
 from .rejection.thresholds import ENOUGH_CELLS, OUTLIER_FRACTION, confidence_quantiles, thresholds_at
-from .training.algebra import principal_axes
+from .training.algebra import group_means, principal_axes
 from .training.loop import Figures, batches, descend, dropout, new_layers, through, train_stage, trainable
 from .training.network import BATCH, Network
 from .training.run import Run
-from .training.values import Feeder
+from .training.values import Feeder, Moments
 
 LATENT = 256
 THIN_THRESHOLD = 0.9
@@ -28,8 +28,8 @@ class Jind(Network):
     option_choices: ClassVar = {"as_published": (False, True), "self_train": (True, False)}
     published_epochs = 15
 
-    def n_genes(self) -> int:
-        return 5000 if self.published else 1500
+    def choose_genes(self, profile: Moments) -> Tensor:
+        return profile.most_variable(5000) if self.published else super().choose_genes(profile)
 
     def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         shares = types.bincount() / len(types)
@@ -44,11 +44,14 @@ class Jind(Network):
         trained, kept, held = self.supervised(start, loss, x, types, run)
         codes = trained.encode(trained.state, x[kept])
         axes = principal_axes(codes - codes.mean(0), 32, run)[0]
-        proba = x.apply(trained.scores)[held].softmax(1)
+        scores = x.apply(trained.scores)
+        proba = scores[held].softmax(1)
         quantiles = confidence_quantiles(proba.cpu().numpy())
         limits = torch.as_tensor(thresholds_at(quantiles, np.full(len(shares), OUTLIER_FRACTION))).to(proba)
         fixed = self.fixed_thresholds(proba.argmax(1).bincount(minlength=len(shares))).to(proba)
-        return trained.replace(codes=codes, axes=axes, limits=torch.where(fixed.isnan(), limits, fixed)), proba
+        trained = trained.replace(codes=codes, axes=axes, limits=torch.where(fixed.isnan(), limits, fixed))
+        trained = trained.calibrated(group_means(scores, types, len(shares))[0])
+        return trained, trained.probabilities(scores[held])
 
     def fixed_thresholds(self, counts: Tensor) -> Tensor:
         return torch.where((counts < ENOUGH_CELLS) & self.published, THIN_THRESHOLD, torch.nan)
@@ -60,9 +63,9 @@ class Jind(Network):
         code = super().encode(state, x)
         return self._generate(state, x, code) if "shift_weight0" in state else code
 
-    def predict(self, x: Tensor, components: Tensor | None = None) -> Prediction:
+    def predict(self, x: Tensor, place: Place | None = None) -> Prediction:
         code = self.encode(self.state, x)
-        return Prediction(self.head(self.state, code).softmax(1), code @ self.state["axes"])
+        return Prediction(self.probabilities(self.head(self.state, code), place), code @ self.state["axes"])
 
     def adapt(self, sample: Sample, run: Run) -> Self:
         start = (
@@ -71,7 +74,8 @@ class Jind(Network):
             else self.shifted(sample)
         )
         aligned = start._aligned(sample, run)
-        return aligned._self_trained(sample, run) if self.options["self_train"] else aligned
+        adapted = aligned._self_trained(sample, run) if self.options["self_train"] else aligned
+        return adapted.replace(sampled=sample.spread(sample.x.apply(adapted.scores)))
 
     def _generate(self, state: State, x: Tensor, code: Tensor) -> Tensor:
         """The default form's two networks read the latent code instead of the genes, which is twenty times cheaper."""

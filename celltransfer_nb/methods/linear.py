@@ -6,21 +6,24 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .adaptation.landscape import Sample
-from .adaptation.shift import best_match
+from . import constants
+from .adaptation.landscape import Place, Sample
+from .adaptation.shift import match_types
 from .base import Method, Prediction
-from .rejection.calibration import fit_temperature, probabilities
+from .rejection.calibration import fit_temperature
 from .training.algebra import group_means, principal_axes
+from .training.gaussian import Gaussians
 from .training.run import Run
 from .training.splits import validation_split
-from .training.values import Feeder
+from .training.values import Feeder, Moments
 
+N_GENES = 1000
 PENALTY = 5e-4
 
 
 class Linear(Method):
-    def n_genes(self) -> int:
-        return 1000
+    def choose_genes(self, profile: Moments) -> Tensor:
+        return profile.most_variable(N_GENES, between=constants.BETWEEN_TYPES)
 
     def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         run.report("Training", 0, 1)
@@ -35,26 +38,24 @@ class Linear(Method):
         scores = (targets[held] - (targets[held] - scores) / (1 - leverage[:, None])) / roots[held]  # leaving each out
         temperature = fit_temperature(scores, types[held])
         run.report("Training", 1, 1, validation_accuracy=float((scores.argmax(1) == types[held]).float().mean()))
+        weight = weight / temperature
         axes = principal_axes((means - centre) @ weight, 64, run)[0]
-        state = {"means": means, "sizes": sizes, "temperature": temperature, "axes": axes}
-        return self.replace(**state, weight=weight.T, bias=-centre @ weight), probabilities(scores, temperature)
+        gaussians = Gaussians.fit(cells, types, len(sizes), run)
+        trained = self.replace(**vars(gaussians), weight=weight.T, bias=-centre @ weight, axes=axes)
+        trained = trained.calibrated(trained.scores(means))
+        return trained, trained.probabilities(scores / temperature)
 
     def scores(self, x: Tensor) -> Tensor:
         return F.linear(x, self.state["weight"], self.state["bias"])
 
-    def predict(self, x: Tensor, components: Tensor | None = None) -> Prediction:
+    def predict(self, x: Tensor, place: Place | None = None) -> Prediction:
         scores = self.scores(x)
-        return Prediction(probabilities(scores, self.state["temperature"]), scores @ self.state["axes"])
+        return Prediction(self.probabilities(scores, place), scores @ self.state["axes"])
 
     def adapt(self, sample: Sample, run: Run) -> Self:
-        x, state = sample.x.whole(), self.state
-        plain = self.scores(x)
-
-        def after(shift: Tensor) -> Tensor:
-            return plain - state["weight"] @ shift
-
-        match = best_match(x, after, lambda match: after(match.shift), means=state["means"], sizes=state["sizes"])
-        return self.replace(bias=state["bias"] - state["weight"] @ match.shift)
+        match = match_types(sample.x.whole(), self.gaussians, sample)
+        weight, bias = match.undo(self.state["weight"], self.state["bias"])
+        return self.replace(weight=weight, bias=bias, sampled=sample.spread(F.linear(sample.x.whole(), weight, bias)))
 
 
 def _ridge(rows: Tensor, targets: Tensor, held: Tensor) -> tuple[Tensor, Tensor]:

@@ -7,13 +7,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .adaptation.landscape import Sample
+from .adaptation.landscape import Place, Sample
 from .base import Prediction, State
+from .training.algebra import group_means
 from .training.annotators import ANNOTATORS, Annotator
 from .training.loop import dropout, new_layers, through
 from .training.network import Network
 from .training.run import Run
-from .training.values import Feeder
+from .training.values import Feeder, Moments
 
 MARGIN = 0.5
 RADIUS = 10
@@ -37,8 +38,8 @@ class TripletCell(Network):
     option_choices: ClassVar = {"as_published": (False, True), "annotator": tuple(ANNOTATORS)}
     published_epochs = 20
 
-    def n_genes(self) -> int:
-        return 1_000_000 if self.published else 1500
+    def choose_genes(self, profile: Moments) -> Tensor:
+        return torch.arange(profile.mean.shape[1]) if self.published else super().choose_genes(profile)
 
     def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         shares = types.bincount() / len(types)
@@ -58,6 +59,7 @@ class TripletCell(Network):
         trained, kept, held = self.supervised(start | new_layers("head", [64, len(shares)], run), loss, x, types, run)
         embedding = x.apply(trained.embed)
         trained = trained.replace(neighbours=embedding[kept])
+        trained = trained.calibrated(group_means(trained._log_votes(embedding[kept]), types[kept], len(shares))[0])
         return trained, trained._proba(embedding[held])
 
     def fixed_thresholds(self, counts: Tensor) -> Tensor:
@@ -67,16 +69,19 @@ class TripletCell(Network):
     def head(self, state: State, code: Tensor) -> Tensor:
         return through(state, "head", self._embed(state, code))
 
-    def predict(self, x: Tensor, components: Tensor | None = None) -> Prediction:
+    def predict(self, x: Tensor, place: Place | None = None) -> Prediction:
         embedding = self.embed(x)
-        return Prediction(self._proba(embedding), embedding)
+        return Prediction(self._proba(embedding, place), embedding)
 
     def embed(self, x: Tensor) -> Tensor:
         return self._embed(self.state, self.encode(self.state, x))
 
     def adapt(self, sample: Sample, run: Run) -> Self:
-        """The paper leaves the batch effect to the embedding. The default form also takes off the matched shift."""
-        return self if self.published else self.shifted(sample)
+        """The paper leaves the batch effect to the embedding. The default form also takes it off first."""
+        if self.published:
+            return self
+        shifted = self.shifted(sample)
+        return shifted.replace(sampled=sample.spread(shifted._log_votes(sample.x.apply(shifted.embed))))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_annotator"}
@@ -89,9 +94,10 @@ class TripletCell(Network):
     def _embed(self, state: State, code: Tensor) -> Tensor:
         return RADIUS * F.normalize(through(state, "embedder", code.relu()).relu())
 
-    def _proba(self, embedding: Tensor) -> Tensor:
-        votes = self._annotator(embedding)
-        if self.published:
-            return votes
-        # Most votes are unanimous. The head's opinion ranks those cells, so that any outlier fraction can be met.
-        return torch.lerp(votes, through(self.state, "head", embedding).softmax(1), HEAD_SHARE)
+    def _proba(self, embedding: Tensor, place: Place | None = None) -> Tensor:
+        return self._annotator(embedding) if self.published else self.probabilities(self._log_votes(embedding), place)
+
+    def _log_votes(self, embedding: Tensor) -> Tensor:
+        """Most votes are unanimous. The head's opinion ranks those cells, so that any outlier fraction can be met."""
+        head = through(self.state, "head", embedding).softmax(1)
+        return torch.lerp(self._annotator(embedding), head, HEAD_SHARE).clamp(min=1e-20).log()

@@ -15,12 +15,13 @@ from ..inputs.stores import copied
 from ..methods.registry import DEFAULT_METHOD, untrained
 from ..methods.training.events import Listener
 from .fields import DEFAULT_KEY
+from .findings import findings
 from .job import plan, read_batches
-from .labeller import Answers, Labeller, fit_labeller
+from .labeller import fit_labeller
 from .model import Model
 from .progress import running
 from .streaming import label_all
-from .thresholds import checked_share
+from .thresholds import read_lines
 from .training import Reference, fit_model
 from .writing import check_writable, first_thresholds, new_record, write_fields
 
@@ -89,6 +90,7 @@ def annotate(
     adapt: bool = True,
     batch_key: str | None = None,
     groupby: str | None = None,
+    min_confidence: float | None = None,
     outlier_fraction: float | None = None,
     layer: str | None = None,
     scale: str | float | None = None,
@@ -122,9 +124,11 @@ def annotate(
         A column of donors or runs, on either side or both, whose differences are evened out first.
     groupby
         A column of the query's clusters. Each also gets one label, its cells' commonest.
+    min_confidence
+        A cell whose best guess has a lower probability is Unknown. The default is 0.55; `set_threshold` moves it later.
     outlier_fraction
-        The share of held-out reference cells that would be too unsure to label. `set_threshold` moves it later.
-        The default is 0.05.
+        Instead, put that line where this share of held-out reference cells would be Unknown. The published forms do
+        so by default, at 0.05.
     layer, reference_layer
         Which matrix to read: a layer's name, `"X"` or `"raw"`. By default the most suitable.
     scale, reference_scale
@@ -152,6 +156,7 @@ def annotate(
     - `obs["celltransfer"]`: the label, or `"Unknown"`, with the cause in `obs["celltransfer_reason"]`
     - `obs["celltransfer_best"]`, `obs["celltransfer_unadapted"]`: the best guess after and before adaptation
     - `obs["celltransfer_confidence"]`, `obs["celltransfer_novelty"]`: both from 0 to 1
+    - `obs["celltransfer_doublet_of"]`: a likely doublet's two types, such as "B + NK"
     - `obsm["celltransfer_proba"]`, `obsm["celltransfer_set"]`: cells by `uns["celltransfer"]["types"]`
     - `obsm["X_celltransfer"]`: the embedding
     - `uns["celltransfer"]`: parameters, thresholds, the input report, important genes and corrections
@@ -179,25 +184,23 @@ def annotate(
     check_writable(query, key_added, copy=copy)
     if groupby is not None:
         read_groups(query, groupby)
-    if outlier_fraction is not None:
-        checked_share("outlier_fraction", outlier_fraction)
+    read_lines(source.types, outlier_fraction, min_confidence)
     _warn(job.notes if isinstance(source, Model) else [*job.notes, *source.notes])
 
     with running(seed, device, progress, source.types, source.colors) as run:
         params = _training_params(method, label_key, seed, reference_layer, reference_scale)
         model = source if isinstance(source, Model) else fit_model(source, chosen, params, run)
         run.restart()  # so that a saved model gives what training it here does
-        labeller, sample = fit_labeller(model, job, run, adapt=adapt)
-        all_read = sample.shape[0] == job.query.n_cells
-        answers = labeller(sample, job.batches) if all_read else label_all(labeller, job, run)
+        labeller, answers = fit_labeller(model, job, run, adapt=adapt)
+        answers = answers or label_all(labeller, job, run)
 
-    _warn(findings := _findings(model, labeller, answers))
+    _warn(found := findings(model, labeller, answers))
     params = {"seed": int(seed), "adapt": bool(adapt), "batch_key": batch_key, "groupby": groupby}
     record = new_record(
         model,
         params | {"layer": layer, "scale": scale},
-        first_thresholds(model, labeller, outlier_fraction),
-        [*job.notes, *model.notes, *findings],
+        first_thresholds(model, labeller.droplets.min_genes, outlier_fraction, min_confidence),
+        [*job.notes, *model.notes, *found],
         stopped=run.stopped or model.stopped,
     )
     if copy:
@@ -221,27 +224,6 @@ def _refuse_other_settings(model: Model, settings: dict[str, Any]) -> None:
                 f"{name}={value!r} is settled in training, and this model has {model.params.get(name)!r}. "
                 "Leave it out, or pass the reference instead of the model."
             )
-
-
-def _findings(model: Model, labeller: Labeller, answers: Answers) -> list[Note]:
-    """What only the finished run can say about the query."""
-    notes, n_empty = [], int((answers.n_genes < labeller.min_genes).sum())
-    if n_empty:
-        message = f"{n_empty:,} cells express under {labeller.min_genes} of the matched genes, and are Unknown."
-        notes.append(Note("query", "empty cells", message, "warning" if 2 * n_empty > len(answers.n_genes) else "info"))
-    if model.faint:
-        message = (
-            "The shared genes hardly tell even the reference's own cells apart, so few cells get a label. "
-            "Supply more genes, or merge close types; the best guesses are still stored."
-        )
-        notes.append(Note("both", "genes", message, "warning"))
-    if labeller.novelty.foreign and n_empty < len(answers.n_genes):
-        message = (
-            "The query as a whole lacks the markers of the reference's types, so it seems to be another tissue and "
-            "its cells are unlike the reference. Use a reference of the same tissue; the best guesses are still stored."
-        )
-        notes.append(Note("query", "tissue", message, "warning"))
-    return notes
 
 
 def _warn(notes: list[Note]) -> None:

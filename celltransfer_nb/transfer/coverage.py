@@ -8,10 +8,10 @@ from ..inputs.cells import Cells
 from ..inputs.labels import THIN_TYPE, Labels
 from ..inputs.notes import Note, some
 from ..inputs.pairing import prepare_reference
-from ..methods.rejection.comparison import marker_weights
+from ..methods.rejection.markers import marker_weights
 from ..methods.training.run import Run
 from ..methods.training.splits import places_in_type
-from ..methods.training.values import Moments, damp, with_values
+from ..methods.training.values import Moments
 from .model import Model
 
 N_MARKERS = 20
@@ -25,7 +25,7 @@ def markers_left_out(shared: Cells, labels: Labels) -> list[Note]:
         return []
     cells, codes = prepare_reference(shared.expression)[0], torch.from_numpy(labels.codes).long()
     rows = ((places_in_type(codes + 1, Run()) < CELLS_PER_TYPE) & (codes >= 0)).nonzero()[:, 0]
-    profile = Moments.of(with_values(cells.read(rows.numpy()), damp), codes[rows], len(labels.types))
+    profile = Moments.of(cells.read(rows.numpy()), codes[rows], len(labels.types))
     present = np.zeros(len(cells.space), bool)
     present[cells.space.slots[np.isin(cells.space.members.columns, shared.space.members.columns)]] = True
     return _lost_markers(profile, labels.types, cells.space.names, present)

@@ -10,16 +10,18 @@ from ..errors import InputError
 from ..inputs.stores import in_memory, loaded
 from ..palette import UNKNOWN_COLOR, type_colors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_KEY = "celltransfer"
 UNKNOWN = "Unknown"
-UNSURE, NOVEL, EMPTY, CORRECTED = REASONS = (
+UNSURE, NOVEL, EMPTY, CORRECTED, DOUBLET = REASONS = (
     "unsure between types",
     "unlike the reference",
     "too few counts",
     "corrected by a person",
+    "likely doublet",
 )
-COLUMNS = ("best", "unadapted", "confidence", "novelty", "n_genes", "manual", "id", "reason", "group")
+COLUMNS: tuple[str, ...] = ("best", "unadapted", "confidence", "novelty", "n_genes", "manual", "id", "reason", "group")
+COLUMNS += ("empty_droplet", "doublet_of")  # since format 2
 NOVELTY_LINE = 0.5
 
 
@@ -61,6 +63,11 @@ class Fields:
     @property
     def thresholds(self) -> dict[str, Any]:
         return self.record["thresholds"]
+
+    @property
+    def lines_by_fraction(self) -> np.ndarray:
+        """Which types' lines were set as an outlier fraction, and not as a confidence. In format 1 all were."""
+        return np.asarray(self.thresholds.get("by_fraction", np.ones(len(self.record["types"]))), bool)
 
     def matrix(self, side: str = "query") -> dict[str, Any]:
         """The `layer` and `scale` that a side was read with."""
@@ -109,6 +116,19 @@ class Fields:
         return self.query.obs[self.name("n_genes")].to_numpy()
 
     @property
+    def empty(self) -> np.ndarray:
+        """Which barcodes have too few counts to be judged, or only ambient RNA."""
+        found = self.query.obs.get(self.name("empty_droplet"))
+        too_few = self.n_genes < self.thresholds["min_genes"]
+        return too_few if found is None else too_few | found.eq(True).to_numpy(bool, na_value=False)
+
+    @property
+    def doublets(self) -> pd.Series:
+        """Each likely doublet's two types, and missing for other cells."""
+        found = self.query.obs.get(self.name("doublet_of"))
+        return pd.Series(np.nan, self.query.obs_names) if found is None else found
+
+    @property
     def ids(self) -> pd.Index:
         """Unique names that stay with the cells: the barcode, with "#2" and so on where it repeats."""
         return pd.Index(self.query.obs[self.name("id")].to_numpy(object))
@@ -152,7 +172,8 @@ class Fields:
         reason = np.full(self.query.n_obs, -1, np.int8)
         reason[self.confidence < np.asarray(limits["confidence"])[self.best]] = REASONS.index(UNSURE)
         reason[self.novelty > limits["novelty"]] = REASONS.index(NOVEL)
-        reason[self.n_genes < limits["min_genes"]] = REASONS.index(EMPTY)
+        reason[(reason >= 0) & self.doublets.notna().to_numpy()] = REASONS.index(DOUBLET)
+        reason[self.empty] = REASONS.index(EMPTY)
         return reason
 
     def refresh(self, manual: pd.Categorical | None = None) -> None:

@@ -16,12 +16,13 @@ from ..inputs.space import GeneSpace
 from ..methods.adaptation.landscape import Landmarks
 from ..methods.base import Method
 from ..methods.registry import untrained
-from ..methods.rejection.thresholds import LIKELY
+from ..methods.rejection.markers import Levels
 from ..methods.training.values import Moments, dense_columns
 from . import model_file
+from .migration import from_format_1
 
-_ARRAYS = ("columns", "baseline", "abundance", "quantiles", "fixed_thresholds", "important", "type_sizes")
-_PLAIN = ("types", "colors", "params", "min_genes", "stopped")
+_ARRAYS = ("columns", "baseline", "quantiles", "fixed_thresholds", "important", "type_sizes")
+_PLAIN = ("types", "colors", "params", "stopped")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,14 +50,13 @@ class Model:
     scorer: Method
     columns: Tensor  # of `space`, which the scorer reads
     baseline: Tensor  # the reference's mean cell on those
-    abundance: Tensor  # each gene's share of the reference's counts
-    profile: Moments
+    profile: Moments  # of each type's log values
+    levels: Levels
     landmarks: Landmarks
     type_sizes: Tensor
     quantiles: Tensor
     fixed_thresholds: Tensor
     important: Tensor  # types by columns of `space`
-    min_genes: int
 
     def __repr__(self) -> str:
         size = f"{len(self.types)} types, {int(self.type_sizes.sum()):,} reference cells, {len(self.space):,} genes"
@@ -79,7 +79,7 @@ class Model:
     @property
     def faint(self) -> bool:
         """Whether even the reference's held-out cells are mostly guesswork. The papers' forms never ask."""
-        return bool(self.quantiles.median() < LIKELY) and not self.scorer.published
+        return bool(self.quantiles.median() < 0.5) and not self.scorer.published
 
     def read_features(self, adata: AnnData, rows: np.ndarray, **matrix: Any) -> Tensor:
         """Log expression of `features` in these ascending rows. `matrix` may hold `layer` and `scale`."""
@@ -89,8 +89,9 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file of arrays and JSON. An old model at `path` stays whole until the new one is."""
         arrays = {name: getattr(self, name) for name in _ARRAYS}
-        parts = {"scorer": self.scorer.state, "profile": self.profile._asdict(), "landmarks": self.landmarks._asdict()}
-        arrays |= {f"{part}.{name}": array for part, named in parts.items() for name, array in named.items()}
+        parts = {name: getattr(self, name)._asdict() for name in ("profile", "levels", "landmarks")}
+        for part, named in (parts | {"scorer": self.scorer.state}).items():
+            arrays |= {f"{part}.{name}": array for name, array in named.items()}
         facts = {name: getattr(self, name) for name in _PLAIN}
         facts |= {"notes": self.notes, "space": self.space.to_json(), "options": self.scorer.options}
         model_file.write(path, arrays, facts)
@@ -109,13 +110,18 @@ def load(path: str | os.PathLike[str]) -> Model:
         def part(prefix: str) -> dict[str, Tensor]:
             return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
+        space = GeneSpace.from_json(facts["space"])
+        scorer = untrained(facts["params"]["method"], facts["options"]).replace(**part("scorer."))
+        if facts["format_version"] == 1:
+            arrays, scorer = from_format_1(arrays, scorer, scaled=space.scaled)
         stored: dict[str, Any] = {name: arrays[name] for name in _ARRAYS} | {name: facts[name] for name in _PLAIN}
         model = Model(
             **stored,
             notes=[Note(*note) for note in facts["notes"]],
-            space=GeneSpace.from_json(facts["space"]),
-            scorer=untrained(facts["params"]["method"], facts["options"]).replace(**part("scorer.")),
+            space=space,
+            scorer=scorer,
             profile=Moments(**part("profile.")),
+            levels=Levels(**part("levels.")),
             landmarks=Landmarks(**part("landmarks.")),
         )
         n_types = model.scorer(torch.zeros(1, len(model.features))).shape[1]

@@ -17,7 +17,7 @@ from ..inputs.atomic import replacing
 from ..inputs.files import holds_cells
 
 FORMAT = "celltransfer-nb model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 2**30
 MAX_HEADER_BYTES = 2**25
 
@@ -51,7 +51,7 @@ def reading(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Tensor], d
                 raise ValueError("its checksum is wrong")
             # Copied, so that the model outlives the file.
             arrays = {name: array.clone() for name, array in arrays.items()}
-        yield arrays, json.loads(header["facts"])
+        yield arrays, json.loads(header["facts"]) | {"format_version": int(header["format_version"])}
     except InputError:
         raise
     except (SafetensorError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:

@@ -5,20 +5,24 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from scipy import sparse
 from torch import Tensor
 
 from ..inputs.cells import Cells
 from ..inputs.labels import Labels
 from ..inputs.notes import Note
-from ..methods.adaptation.batches import batch_factors, evened
+from ..methods import constants
+from ..methods.adaptation.batches import batch_offsets
 from ..methods.adaptation.landscape import Landmarks
 from ..methods.base import Method
-from ..methods.rejection.comparison import marker_weights
+from ..methods.rejection.droplets import fewest_genes
+from ..methods.rejection.markers import Levels, marker_weights
 from ..methods.rejection.thresholds import confidence_quantiles
+from ..methods.training.algebra import split_groups
 from ..methods.training.run import Run
 from ..methods.training.splits import at_most
-from ..methods.training.values import Feeder, Moments, dense_columns, with_values
+from ..methods.training.values import Feeder, Moments, dense_columns
 from ..palette import type_colors
 from .model import Model
 
@@ -45,17 +49,17 @@ class Reference:
 
 def fit_model(reference: Reference, method: Method, params: dict[str, Any], run: Run) -> Model:
     labels = reference.labels
-    rows, types, values, min_genes, notes = _training_cells(reference, run)
-    if reference.batches is not None:
-        batches = reference.batches[rows]
-        values = evened(values, batch_factors(values, types, batches, int(batches.max()) + 1), batches)
+    rows, types, values, notes = _training_cells(reference, run)
     method = method.for_scaled_values() if reference.cells.space.scaled else method
-    damped = with_values(values, method.damp)
-    profile = Moments.of(damped, types, len(labels.types))
-    read, moments = (values, Moments.of(values, types, len(labels.types))) if method.published else (damped, profile)
-    columns = moments.most_variable(method.n_genes())
-    x = Feeder(read, columns, method.finish, run.device)
+    capped = method.capped_cells(values)
+    profile = Moments.of(capped, types, len(labels.types))
+    columns = method.choose_genes(profile)
+    x = Feeder(values, columns, method.prepare, run.device)
+    if reference.batches is not None:
+        batches = reference.batches[rows].to(run.device)
+        x = x.less(batch_offsets(x, types.to(run.device), batches, int(batches.max()) + 1), batches)
     scorer, held_out = method.fit(x, types.to(run.device), run)
+    levels = Levels.of(capped, *_subtypes(scorer, x, types, run))
 
     shown = at_most(types, N_LANDMARKS, run)
     landmarks = Landmarks(x.apply(scorer.embed)[shown.to(run.device)].cpu(), types[shown], rows[shown])
@@ -71,19 +75,18 @@ def fit_model(reference: Reference, method: Method, params: dict[str, Any], run:
         scorer=scorer,
         columns=columns,
         baseline=dense_columns(few, columns).mean(0, keepdim=True),
-        abundance=torch.from_numpy(with_values(few, lambda x: x.clamp(0, 20).expm1()).mean(0)).float(),
+        levels=levels,
         profile=profile,
         landmarks=landmarks,
         type_sizes=torch.from_numpy(np.bincount(labels.codes[labels.codes >= 0])),
         quantiles=torch.from_numpy(confidence_quantiles(held_out.numpy())),
         fixed_thresholds=scorer.fixed_thresholds(held_out.argmax(1).bincount(minlength=len(labels.types))),
-        important=columns[_important(scorer, scorer.finish(moments.mean[:, columns]))],
-        min_genes=min_genes,
+        important=columns[_important(scorer, scorer.prepare(profile.mean[:, columns]))],
     )
 
 
-def _training_cells(reference: Reference, run: Run) -> tuple[Tensor, Tensor, sparse.csr_array, int, list[Note]]:
-    """Rows, types and values of the cells to train on, and how many genes a cell needs for it to be judged."""
+def _training_cells(reference: Reference, run: Run) -> tuple[Tensor, Tensor, sparse.csr_array, list[Note]]:
+    """Rows, types and values of the cells to train on."""
     codes, notes = torch.from_numpy(reference.labels.codes).long(), []
     rows = (codes >= 0).nonzero()[:, 0]
     if len(rows) > MAX_CELLS:
@@ -91,15 +94,24 @@ def _training_cells(reference: Reference, run: Run) -> tuple[Tensor, Tensor, spa
         notes.append(Note("reference", "cells", message))
         rows = rows[at_most(codes[rows], MAX_CELLS, run)]
     types, values = codes[rows], reference.cells.read(rows.numpy())
-    n_genes = torch.from_numpy(np.diff(values.indptr))
-    min_genes = int((0.05 * n_genes.float().quantile(0.5)).clamp(3, 50))
-    empty = n_genes < min_genes
+    min_genes = fewest_genes(values)
+    empty = torch.from_numpy(np.diff(values.indptr) < min_genes)
     empty &= torch.isin(types, types[~empty])  # no type may vanish
     if empty.any():
         message = f"{int(empty.sum()):,} cells express under {min_genes} of the genes and were not trained on."
         notes.append(Note("reference", "empty cells", message))
         rows, types, values = rows[~empty], types[~empty], values[(~empty).numpy()]
-    return rows, types, values, min_genes, notes
+    return rows, types, values, notes
+
+
+def _subtypes(scorer: Method, x: Feeder, types: Tensor, run: Run) -> tuple[Tensor, Tensor]:
+    """Each cell's subtype and each subtype's type, so that a broad type's own subtypes do not look novel."""
+    if scorer.published:
+        return types, torch.arange(int(types.max()) + 1)
+    axes = F.normalize(scorer.gaussians.factors, dim=0)
+    n_parts = (types.bincount() // constants.PATCH_CELLS).clamp(max=constants.MAX_SUBTYPES)
+    subtypes, owners = split_groups(x.apply(lambda rows: rows @ axes), types.to(run.device), n_parts, run)
+    return subtypes.cpu(), owners.cpu()
 
 
 def _important(scorer: Method, means: Tensor) -> Tensor:

@@ -11,10 +11,10 @@ from ..errors import InputError
 from ..inputs.notes import Note, as_table, some
 from ..inputs.stores import in_memory
 from ..methods.rejection.calibration import possible_types
-from ..methods.rejection.thresholds import OUTLIER_FRACTION, thresholds_at
 from .fields import COLUMNS, DEFAULT_KEY, FORMAT_VERSION, NOVELTY_LINE, Fields, array_names
-from .labeller import Answers, Labeller
+from .labeller import Answers
 from .model import Model
+from .thresholds import with_default_lines, with_lines
 
 _VERSIONS = {name: version(name) for name in ("celltransfer-nb", "torch", "anndata", "numpy")}
 
@@ -40,18 +40,19 @@ def check_writable(query: AnnData, key: str, *, copy: bool) -> None:
     return None
 
 
-def first_thresholds(model: Model, labeller: Labeller, outlier_fraction: float | None) -> dict[str, Any]:
-    """An outlier fraction that was asked for overrides the thresholds that a paper sets by hand."""
-    fraction = OUTLIER_FRACTION if outlier_fraction is None else outlier_fraction
-    quantiles, fractions = labeller.quantiles, np.full(len(model.types), fraction)
-    confidence, fixed = thresholds_at(quantiles, fractions), model.fixed_thresholds.numpy()
-    return {
-        "quantiles": quantiles,
-        "outlier_fraction": fractions,
-        "confidence": np.where(np.isnan(fixed), confidence, fixed) if outlier_fraction is None else confidence,
-        "novelty": 1.0 if model.scorer.published else NOVELTY_LINE,  # the papers reject by confidence alone
-        "min_genes": labeller.min_genes,
+def first_thresholds(
+    model: Model, min_genes: int, outlier_fraction: float | None, min_confidence: float | None
+) -> dict[str, Any]:
+    """Lines that were asked for override the default, and the thresholds that a paper sets by hand."""
+    types, published = model.types, model.scorer.published
+    limits = {
+        "quantiles": model.quantiles.numpy().copy(),
+        "novelty": 1.0 if published else NOVELTY_LINE,  # the papers reject by confidence alone
+        "min_genes": min_genes,
     }
+    by_hand = {name: line for name, line in zip(types, model.fixed_thresholds.tolist(), strict=True) if line >= 0}
+    limits = with_lines(with_default_lines(limits, types, published=published), types, None, by_hand)
+    return with_lines(limits, types, outlier_fraction, min_confidence)
 
 
 def new_record(
@@ -84,6 +85,8 @@ def write_fields(query: AnnData, key: str, answers: Answers, record: dict[str, A
         "confidence": answers.proba.max(1).clip(0, 1),
         "novelty": answers.novelty,
         "n_genes": answers.n_genes,
+        "empty_droplet": answers.empty,
+        "doublet_of": _doublet_names(answers, types),
         "manual": pd.Categorical(obs[f"{key}_manual"]) if f"{key}_manual" in obs else _no_corrections(len(obs)),
         "id": earlier_ids.to_numpy(object) if ids_hold else _unique_ids(obs.index),
     }
@@ -103,6 +106,16 @@ def write_fields(query: AnnData, key: str, answers: Answers, record: dict[str, A
     except KeyboardInterrupt:
         commit()
         raise
+
+
+def _doublet_names(answers: Answers, types: np.ndarray) -> pd.Categorical:
+    """Such as "B + NK", in the order of the types, or missing."""
+    flagged = np.flatnonzero((answers.partner >= 0) & ~answers.empty)
+    pairs = np.sort(np.c_[answers.proba[flagged].argmax(1), answers.partner[flagged]], axis=1)
+    found, names = pd.factorize(np.array([f"{types[one]} + {types[other]}" for one, other in pairs], object), sort=True)
+    codes = np.full(len(answers.partner), -1, np.int32)
+    codes[flagged] = found
+    return pd.Categorical.from_codes(codes, pd.Index(names, dtype=str))
 
 
 def _no_corrections(n_cells: int) -> pd.Categorical:

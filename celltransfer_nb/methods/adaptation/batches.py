@@ -1,28 +1,20 @@
 """Evening out the donors or runs within one side, before it is compared with the other."""
 
-import numpy as np
+import torch
 import torch.nn.functional as F
-from scipy import sparse
 from torch import Tensor
 
-from ..training.values import Moments
-
-PRIOR = 10  # summed expression that a gene needs in a batch before its factor moves halfway from 1
-MAX_FACTOR = 2
+from .. import constants
+from ..training.values import Feeder
 
 
-def batch_factors(cells: sparse.csr_array, types: Tensor, batches: Tensor, n_batches: int) -> Tensor:
-    """For each batch and gene, what its cells' types express in all batches, over what they express in this one.
+def batch_offsets(x: Feeder, types: Tensor, batches: Tensor, n_batches: int) -> Tensor:
+    """For each batch and gene, how far its cells lie from their types' means over all batches.
 
-    Comparing type by type leaves a batch's own mix of types alone, and a factor keeps the matrix sparse.
+    Comparing type by type leaves a batch's own mix of types alone.
     """
     n_types = int(types.max()) + 1
-    own = Moments.of(cells, batches, n_batches)
-    mixes = F.one_hot(batches, n_batches).T.float() @ F.one_hot(types, n_types).float()
-    expected, seen = mixes @ Moments.of(cells, types, n_types).mean, own.mean * own.sizes[:, None]
-    return ((expected.abs() + PRIOR) / (seen.abs() + PRIOR)).clamp(max=MAX_FACTOR)
-
-
-def evened(cells: sparse.csr_array, factors: Tensor, batches: Tensor) -> sparse.csr_array:
-    scale = factors.numpy()[np.repeat(batches.numpy(), np.diff(cells.indptr)), cells.indices]
-    return sparse.csr_array((cells.data * scale, cells.indices, cells.indptr), cells.shape)
+    mixes = torch.bincount(batches * n_types + types, minlength=n_batches * n_types).view(n_batches, n_types).float()
+    sizes = mixes.sum(1, keepdim=True)
+    offsets = x.means(batches, n_batches) - F.normalize(mixes, p=1) @ x.means(types, n_types)
+    return offsets * sizes / (sizes + constants.GROUP_CELLS)

@@ -1,20 +1,33 @@
 """The query's own structure, seen without the reference: principal components and neighbours."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from scipy import sparse
 from torch import Tensor
 
+from .. import constants
 from ..training.algebra import nearest, principal_axes
 from ..training.run import Run
-from ..training.values import Feeder, Moments, dense_columns, unit_length
+from ..training.values import Feeder, Moments, dense_columns, standardised
 
-N_GENES = 2000
-N_AXES = 30
-N_NEIGHBOURS = 10
+
+class Place(NamedTuple):
+    """Where some cells lie in a landscape, and their neighbours among the sampled cells that it was fitted on."""
+
+    components: Tensor
+    neighbours: Tensor
+    weights: Tensor
+
+    def average(self, sampled: Tensor) -> Tensor:
+        """The sampled cells' rows, averaged over each cell's neighbours."""
+        return F.embedding_bag(self.neighbours, sampled.contiguous(), per_sample_weights=self.weights, mode="sum")
+
+    def pool(self, own: Tensor, sampled: Tensor) -> Tensor:
+        """Each cell's own row, with its neighbours weighing in."""
+        return own.lerp(self.average(sampled), constants.NEIGHBOUR_SHARE)
 
 
 @dataclass(frozen=True)
@@ -24,19 +37,32 @@ class Landscape:
     genes: Tensor
     axes: Tensor
     origin: Tensor
+    components: Tensor  # of the sampled cells
+    neighbours: Tensor
 
     @classmethod
-    def fit(cls, damped: sparse.csr_array, run: Run) -> tuple["Landscape", Tensor]:
+    def fit(cls, cells: sparse.csr_array, run: Run) -> tuple["Landscape", Place]:
         """The landscape of these cells, and their place in it."""
-        genes = Moments.of(damped, torch.zeros(damped.shape[0], dtype=torch.long), 1).most_variable(N_GENES)
-        x = unit_length(dense_columns(damped, genes).to(run.device))
+        n_cells = cells.shape[0]
+        genes = Moments.of(cells, torch.zeros(n_cells, dtype=torch.long), 1).most_variable(constants.N_QUERY_GENES)
+        x = standardised(dense_columns(cells, genes).to(run.device))
         centre = x.mean(0)
-        axes, _ = principal_axes(x.sub_(centre), min(N_AXES, max(2, len(x) // 5)), run)
-        return cls(genes, axes, centre @ axes), x @ axes
+        axes, _ = principal_axes(x.sub_(centre), min(constants.N_COMPONENTS, max(2, n_cells // 5)), run)
+        components = x @ axes
+        _, neighbours = nearest(components, components, min(constants.N_NEIGHBOURS, n_cells // 10 + 1))
+        landscape = cls(genes, axes, centre @ axes, components, neighbours)
+        return landscape, landscape._weighed(components, neighbours)
 
-    def place(self, damped: sparse.csr_array) -> Tensor:
-        x = dense_columns(damped, self.genes).to(self.axes.device)
-        return x @ self.axes / x.norm(dim=1, keepdim=True).clamp(min=1e-12) - self.origin
+    def place(self, cells: sparse.csr_array) -> Place:
+        components = standardised(dense_columns(cells, self.genes).to(self.axes.device)) @ self.axes - self.origin
+        return self._weighed(components, nearest(components, self.components, self.neighbours.shape[1])[1])
+
+    def _weighed(self, components: Tensor, neighbours: Tensor) -> Place:
+        """Weighting by shared neighbours keeps a small cluster from being outvoted by the large one beside it."""
+        theirs = self.neighbours[neighbours].short().flatten(1)
+        shared = sum(theirs == ours[:, None] for ours in neighbours.short().T)
+        shared = torch.as_tensor(shared).view(*neighbours.shape, -1).sum(2)
+        return Place(components, neighbours, F.normalize(shared + 1e-6, p=1))
 
 
 class Landmarks(NamedTuple):
@@ -52,17 +78,12 @@ class Sample:
     """The query cells that adaptation is fitted on."""
 
     x: Feeder
-    components: Tensor
+    place: Place
     landmarks: Landmarks
 
-    @cached_property
-    def _graph(self) -> tuple[Tensor, Tensor]:
-        _, near = nearest(self.components, self.components, min(N_NEIGHBOURS, len(self.components) // 10 + 1))
-        # Weighting by shared neighbours keeps a small cluster from being outvoted by the large one beside it.
-        shared = (near[near][..., None] == near[:, None, None]).sum((2, 3)).float() + 1e-6
-        return near, shared / shared.sum(1, keepdim=True)
+    def spread(self, rows: Tensor) -> Tensor:
+        """What each sampled cell tells the cells beside it: half its own row, and half its neighbours'."""
+        return rows.lerp(self.place.average(rows), 0.5)
 
-    def smooth(self, values: Tensor) -> Tensor:
-        """Each cell's row averaged over its neighbours."""
-        near, weights = self._graph
-        return torch.nn.functional.embedding_bag(near, values, per_sample_weights=weights, mode="sum")
+    def pool(self, rows: Tensor) -> Tensor:
+        return self.place.pool(rows, self.spread(rows))

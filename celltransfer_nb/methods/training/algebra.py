@@ -6,6 +6,8 @@ from torch import Tensor
 
 from .run import Run
 
+_RUN = 16
+
 
 def group_means(x: Tensor, groups: Tensor, n_groups: int) -> tuple[Tensor, Tensor]:
     """Each group's mean row (zero if it is empty) and its size."""
@@ -28,7 +30,42 @@ def squared_distances(a: Tensor, b: Tensor) -> Tensor:
 
 
 def nearest(points: Tensor, among: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """Squared distances to each point's `k` nearest, and their positions, in bounded memory."""
-    step = max(1, 2_000_000 // len(among))
-    found = [squared_distances(part, among).topk(min(k, len(among)), largest=False) for part in points.split(step)]
-    return torch.cat([part.values for part in found]), torch.cat([part.indices for part in found])
+    """Squared distances to each point's `k` nearest, and their positions, in bounded memory.
+
+    Selecting is the slow part. So the candidates are dealt into runs, and only the `k` runs with the nearest
+    members are searched, which hold all of the `k` nearest.
+    """
+    k, n_runs = min(k, len(among)), -(-len(among) // _RUN)
+    spare = _RUN * n_runs - len(among)
+    lengths, padded = F.pad((among**2).sum(1), (0, spare), value=torch.inf), F.pad(among, (0, 0, 0, spare))
+    offsets = n_runs * torch.arange(_RUN, device=among.device)
+    distances, positions = [], []
+    for part in points.split(max(1, 1_000_000 // len(among))):
+        table = torch.addmm(lengths, part, padded.T, alpha=-2)
+        runs = table.view(len(part), _RUN, n_runs).amin(1).topk(min(k, n_runs), largest=False, sorted=False).indices
+        candidates = (runs[:, :, None] + offsets).flatten(1)
+        found = table.gather(1, candidates).topk(k, largest=False)
+        distances.append((found.values + (part**2).sum(1, keepdim=True)).clamp_(min=0))
+        positions.append(candidates.gather(1, found.indices))
+    return torch.cat(distances), torch.cat(positions)
+
+
+def split_groups(points: Tensor, groups: Tensor, n_parts: Tensor, run: Run) -> tuple[Tensor, Tensor]:
+    """Cut each group into at most its `n_parts` by k-means. Returns each point's part and each part's group."""
+    parts, owners = torch.empty_like(groups), list[int]()
+    for group in groups.unique().tolist():
+        members = points[inside := groups == group]
+        centres = members[run.shuffled(len(members))[: max(1, int(n_parts[group]))]]
+        for _ in range(4 if len(centres) > 1 else 1):
+            used, assigned = squared_distances(members, centres).argmin(1).unique(return_inverse=True)
+            centres = group_means(members, assigned, len(used))[0]
+        parts[inside] = len(owners) + assigned
+        owners += [group] * len(centres)
+    return parts, torch.tensor(owners, device=groups.device)
+
+
+def group_quantile(values: Tensor, members: Tensor, share: float) -> Tensor:
+    """For each row of `members`, which weighs the values, the value that this share of its weight is at or below."""
+    ordered, order = values.sort()
+    passed = members[:, order].cumsum(1)
+    return ordered[(passed < share * passed[:, -1:]).sum(1)]

@@ -1,22 +1,15 @@
 """Types as Gaussians that share one covariance: a few broad directions, plus noise per gene."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Self
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..adaptation.shift import Match, best_match
+from .. import constants
 from .algebra import group_means, principal_axes
 from .run import Run
-from .values import Transform
-
-RANK = 30
-VARIANCE_FLOOR = 4e-4  # a gene that is quiet in the reference need not be quiet in another batch
-SHRINKAGE = 4  # a difference of two standard errors is halved
-GAIN_PRIOR = 0.7  # in units of a gene's noise: how much evidence it takes to change its gain from 1
-DISTRUST = 3  # how much a gene's variance grows with what neither shift nor gain explains
 
 
 @dataclass(frozen=True)
@@ -34,11 +27,16 @@ class Gaussians:
     def fit(cls, x: Tensor, types: Tensor, n_types: int, run: Run) -> Self:
         means, sizes = group_means(x, types, n_types)
         residuals = means[types].sub_(x)
-        axes, variances = principal_axes(residuals, RANK, run)
-        factors, spread = axes * variances.sqrt(), group_means(residuals.square_(), types, n_types)[0]
-        noise = (sizes @ spread / len(x) - (factors**2).sum(1)).clamp(min=0)
+        axes, variances = principal_axes(residuals, constants.N_FACTORS, run)
+        spread = group_means(residuals.square_(), types, n_types)[0]
+        return cls.from_moments(means, spread, axes * variances.sqrt(), sizes)
+
+    @classmethod
+    def from_moments(cls, means: Tensor, spread: Tensor, factors: Tensor, sizes: Tensor) -> Self:
+        """`spread` is each gene's whole variance in each type."""
+        noise = (sizes @ spread / sizes.sum() - (factors**2).sum(1)).clamp(min=0)
         errors = (spread + 2 * noise / sizes[:, None]) / (sizes[:, None] + 1)
-        return cls(_shrunk(means, errors), VARIANCE_FLOOR + 0.7 * noise, factors, sizes)
+        return cls(_shrunk(means, errors), floored(noise), factors, sizes)
 
     def precision(self, rows: Tensor) -> Tensor:
         """Rows times the inverse covariance, by the Woodbury identity."""
@@ -52,37 +50,18 @@ class Gaussians:
         weight = self.precision(self.means - centre)
         return weight, -0.5 * (weight * (self.means + centre)).sum(1)
 
-    def match(self, x: Tensor, smooth: Transform) -> Match:
-        """Group a query's cells by type while estimating its batch effect. Neighbours weigh in on every guess."""
-        weight, bias = self.discriminant()
+    def first_guess(self) -> tuple[Tensor, Tensor]:
+        """The discriminant, mixed with each type's share when a cell is read as a blend of all types.
 
-        def pooled(scores: Tensor) -> Tensor:
-            return scores + smooth(scores)
-
-        plain = pooled(F.linear(x, weight, bias))
-        return best_match(
-            x,
-            lambda shift: plain - 2 * weight @ shift,
-            lambda match: pooled(F.linear(x, *self.moved(match))),
-            means=self.means,
-            sizes=self.sizes,
-            precision=self.precision,
-        )
-
-    def moved(self, match: Match) -> tuple[Tensor, Tensor]:
-        """The discriminant after moving the reference onto the query, by a shift and a gain for each gene.
-
-        A gene that tells the types apart in the reference but not in the query gets a gain near zero, and one
-        that disagrees in other ways gets a wider variance, so neither has much say.
+        Likelihood alone gives a faint cell to whichever type lies nearest the middle. The shares keep their order
+        however faint a cell is, but blur close types.
         """
-        weights, prior = match.weights, GAIN_PRIOR * self.noise
-        contrasts, middle = self.means - weights @ self.means, weights @ match.centres
-        gain = (weights @ (contrasts * (match.centres - middle)) + prior) / (weights @ contrasts**2 + prior)
-        means = middle + gain.clamp(min=0) * contrasts
-        noise = self.noise + DISTRUST * weights @ (match.centres - means) ** 2
-        weight, bias = replace(self, means=means, noise=noise).discriminant()
-        # Without the query's own shares, a sorted population is cut in two and half is given to a neighbouring type.
-        return weight, bias + match.sizes.log1p()
+        weight, bias = self.discriminant()
+        centre = self.means.mean(0)
+        gram = weight @ (self.means - centre).T
+        shares = torch.linalg.solve(torch.eye(len(gram), device=gram.device) + gram / len(gram), weight)
+        shares *= gram.trace() / (shares * (self.means - centre)).sum().clamp(min=1e-12)  # on the same scale
+        return weight.lerp(shares, constants.BLEND_SHARE), bias.lerp(-shares @ centre, constants.BLEND_SHARE)
 
     def axes(self, limit: int) -> Tensor:
         """Columns along which the types differ most, then two along which cells of one type do. Noise is about 1."""
@@ -90,8 +69,21 @@ class Gaussians:
         weight = self.precision(centred)
         lengths, mixes = torch.linalg.eigh(weight @ centred.T)
         between = (weight.T @ mixes / lengths.clamp(min=1e-6).sqrt()).flip(1)[:, : min(len(centred) - 1, limit - 2)]
+        return torch.cat([between, self._within_axes()], dim=1)
+
+    def axes_onto(self, places: Tensor) -> Tensor:
+        """Axes like those, on which the types' means have the given places around their middle."""
+        centred, within = self.means - self.means.mean(0), self._within_axes()
+        axes, weight = F.pad(within, (places.shape[1] - within.shape[1], 0)), self.precision(centred)
+        return axes + weight.T @ torch.linalg.pinv(centred @ weight.T, rtol=1e-4) @ (places - centred @ axes)
+
+    def _within_axes(self) -> Tensor:
         within = self.factors[:, :2]
-        return torch.cat([between, within / (within**2).sum(0).clamp(min=VARIANCE_FLOOR)], dim=1)
+        return within / (within**2).sum(0).clamp(min=self.noise.min())
+
+
+def floored(noise: Tensor) -> Tensor:
+    return noise + constants.NOISE_FLOOR / len(noise)
 
 
 def _shrunk(means: Tensor, errors: Tensor) -> Tensor:
@@ -106,4 +98,5 @@ def _shrunk(means: Tensor, errors: Tensor) -> Tensor:
     scale = gram.diagonal().mean().clamp(min=1e-9)
     inverse = torch.linalg.inv(gram / scale + 0.05 * identity + 100)
     own = inverse @ centred / inverse.diagonal()[:, None]
-    return means - own * SHRINKAGE * errors / (own**2 + SHRINKAGE * errors + 1e-12)
+    by_chance = 2**2 * errors  # two standard errors
+    return means - constants.MEAN_SHRINKAGE * own * by_chance / (own**2 + by_chance + 1e-12)

@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..adaptation.landscape import Sample
+from ..adaptation.shift import match_types
 from ..base import Method, State
 from .gaussian import Gaussians
 from .loop import Figures, batches, descend, through, train_stage, trainable
@@ -21,7 +22,6 @@ from .values import Feeder
 BATCH = 128
 MIN_STEPS = 100
 STEPS_PER_TYPE = 7
-INPUT_LENGTH = 30  # of a cell in the default forms: about that of log values, whatever the depth of sequencing
 N_KEPT = 3000
 
 
@@ -29,9 +29,7 @@ class Network(Method):
     """A linear encoder over genes, then layers of the subclass's own."""
 
     published_epochs: ClassVar[int]
-
-    def finish(self, x: Tensor) -> Tensor:
-        return x if self.published else x * (INPUT_LENGTH / x.norm(dim=1, keepdim=True).clamp(min=1e-12))
+    cell_length = 30.0  # about that of log values, whatever the depth of sequencing
 
     def encode(self, state: State, x: Tensor) -> Tensor:
         code = through(state, "encoder", x)
@@ -85,13 +83,14 @@ class Network(Method):
         kept = training[at_most(types[training], N_KEPT, run)]
         kept = kept[run.shuffled(len(kept))]
         if not self.published:
-            state |= vars(Gaussians.fit(x[kept] / INPUT_LENGTH, types[kept], int(types.max()) + 1, run))
+            state |= vars(Gaussians.fit(x[kept] / self.cell_length, types[kept], int(types.max()) + 1, run))
         return self.replace(**state, kept_types=types[kept]), kept, held
 
     def shifted(self, sample: Sample) -> Self:
-        """A copy that takes the per-type-matched shift off every cell.
+        """A copy that takes the batch effect off every cell.
 
         The types are matched by the Gaussian model, since a network's own first guesses in a new batch are worse.
         """
-        match = Gaussians.from_state(self.state).match(sample.x.whole() / INPUT_LENGTH, sample.smooth)
-        return self.replace(offset=-INPUT_LENGTH * match.shift)
+        match = match_types(sample.x.whole() / self.cell_length, self.gaussians, sample)
+        weight = self.state["encoder_weight0"] / match.contrast
+        return self.replace(encoder_weight0=weight, offset=-self.cell_length * match.shift)

@@ -1,15 +1,16 @@
 """Expression values as the methods read them, and the one batch feeder."""
 
+import copy
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from scipy import sparse
 from torch import Tensor
 
-DAMPING = 3
+TOTAL = 10_000  # counts in a normalised cell
 _DENSE_VALUES = 60_000_000  # 240 MB
 
 Transform = Callable[[Tensor], Tensor]
@@ -17,12 +18,19 @@ Transform = Callable[[Tensor], Tensor]
 
 def rescale(x: Tensor, factor: float) -> Tensor:
     """Log values as they would be with the counts multiplied by a factor."""
-    return (x.clamp(max=80).exp() * factor + (1 - factor)).log()
+    return x if factor == 1 else (x.clamp(max=80).exp() * factor + (1 - factor)).log()
 
 
-def damp(x: Tensor) -> Tensor:
-    """Log counts per 10,000 as log counts per 3,333, so that a single stray count weighs less beside a marker."""
-    return rescale(x, 1 / DAMPING)
+def linear(x: Tensor) -> Tensor:
+    """Log values as counts per 10,000."""
+    return x.clamp(0, 20).exp_().sub_(1)
+
+
+def standardised(x: Tensor, length: float = 1) -> Tensor:
+    """Each row centred, and of this length."""
+    x = x - x.mean(1, keepdim=True)
+    factors = length / x.norm(dim=1, keepdim=True).clamp(min=1e-12)
+    return x * factors if x.requires_grad else x.mul_(factors)
 
 
 def with_values(cells: sparse.csr_array, transform: Transform) -> sparse.csr_array:
@@ -30,59 +38,107 @@ def with_values(cells: sparse.csr_array, transform: Transform) -> sparse.csr_arr
     return sparse.csr_array((transform(torch.from_numpy(cells.data)).numpy(), cells.indices, cells.indptr), cells.shape)
 
 
+def molecules(cells: sparse.csr_array) -> np.ndarray:
+    """Each cell's total before it was normalised, taking its smallest value for one molecule."""
+    totals, filled = np.zeros(cells.shape[0], np.float32), np.diff(cells.indptr) > 0
+    totals[filled] = TOTAL / np.expm1(np.minimum.reduceat(cells.data, cells.indptr[:-1][filled]))
+    return totals
+
+
 def dense_columns(cells: sparse.csr_array, columns: Tensor) -> Tensor:
-    """Some columns as a dense tensor. All the others land in one spare column, which saves a pass to drop them."""
+    """Some columns as a dense tensor."""
+    shape = cells.shape[0], len(columns) + 1
+    return torch.from_numpy(sparse.csr_array((cells.data, _slots(cells, columns), cells.indptr), shape).toarray())[
+        :, :-1
+    ]
+
+
+def _slots(cells: sparse.csr_array, columns: Tensor) -> np.ndarray:
+    """Each stored value's place among `columns`. All the others land in one spare column, which saves dropping them."""
     slots = np.full(cells.shape[1], len(columns), np.int32)
     slots[columns.numpy()] = np.arange(len(columns))
-    shape = cells.shape[0], len(columns) + 1
-    moved = sparse.csr_array((cells.data, slots.take(cells.indices, mode="wrap"), cells.indptr), shape)
-    return torch.from_numpy(moved.toarray())[:, :-1]
+    return slots.take(cells.indices, mode="wrap")
 
 
 class Moments(NamedTuple):
-    """Each group's mean and mean square over all genes."""
+    """Each group's mean and mean square of each gene."""
 
     mean: Tensor
     square: Tensor
     sizes: Tensor
 
     @classmethod
-    def of(cls, cells: sparse.csr_array, groups: Tensor, n_groups: int) -> "Moments":
-        sizes = groups.bincount(minlength=n_groups).float()
-        places = np.repeat(groups.numpy().astype(np.int32), np.diff(cells.indptr)), cells.indices
-        table = sparse.coo_array((cells.data, places), (n_groups, cells.shape[1]))
-        total = torch.from_numpy(table.toarray())
+    def of(cls, cells: sparse.csr_array, groups: Tensor, n_groups: int, genes: Tensor | None = None) -> "Moments":
+        sizes, n_genes = groups.bincount(minlength=n_groups).float(), cells.shape[1] if genes is None else len(genes)
+        rows = np.repeat(groups.numpy().astype(np.int32), np.diff(cells.indptr))
+        columns = cells.indices if genes is None else _slots(cells, genes)
+        table = sparse.coo_array((cells.data, (rows, columns)), (n_groups, n_genes + 1))
+        total = torch.from_numpy(table.toarray())[:, :-1]
         table.data = np.square(cells.data)
-        return cls(
-            total / sizes.clamp(min=1)[:, None], torch.from_numpy(table.toarray()) / sizes.clamp(min=1)[:, None], sizes
-        )
+        squares, divisors = torch.from_numpy(table.toarray())[:, :-1], sizes.clamp(min=1)[:, None]
+        return cls(total / divisors, squares / divisors, sizes)
 
-    def most_variable(self, n_genes: int) -> Tensor:
-        """The genes that vary most over all the cells, in ascending order."""
+    @property
+    def variance(self) -> Tensor:
+        return (self.square - self.mean**2).clamp(min=0)
+
+    def most_variable(self, n_genes: int, between: float = 0) -> Tensor:
+        """The genes that vary most over all cells, plus `between` times over the groups' means. In ascending order."""
         shares = self.sizes / self.sizes.sum()
         variance = shares @ self.square - (shares @ self.mean) ** 2
+        if between:
+            variance += between * self.mean.var(0)
         return variance.argsort(descending=True, stable=True)[:n_genes].sort().values
 
-    def on_unit_cells(self, genes: Tensor) -> tuple[Tensor, Tensor]:
+    def rescaled(self, factors: Tensor | float) -> "Moments":
+        """Roughly these moments of log values, after multiplying each group's counts by a factor."""
+        share_on, counts = self._on_and_off()
+        level = (counts * factors).log1p()
+        return Moments(share_on * level, share_on * level**2, self.sizes)
+
+    def linear_moments(self) -> tuple[Tensor, Tensor]:
+        """Roughly the mean and variance of the counts behind these log values."""
+        share_on, counts = self._on_and_off()
+        return share_on * counts, share_on * (1 - share_on).clamp(min=0) * counts**2
+
+    def among(self, genes: Tensor, *, renormalise: bool) -> "Moments":
+        """For only some genes and, if asked, as if each cell's total had been taken over those."""
+        kept = Moments(self.mean[:, genes], self.square[:, genes], self.sizes)
+        if not renormalise:
+            return kept
+        whole, part = (moments.linear_moments()[0].sum(1, keepdim=True) for moments in (self, kept))
+        return kept.rescaled(whole / part.clamp(min=1e-6))
+
+    def on_unit_cells(self, genes: Tensor, *, centred: bool = False) -> tuple[Tensor, Tensor]:
         """Mean and variance over some genes, as if each cell had length 1 on them."""
-        mean, square = self.mean[:, genes], self.square[:, genes]
-        length = square.sum(1, keepdim=True).clamp(min=1e-12)
-        return mean / length.sqrt(), (square - mean**2).clamp(min=0) / length
+        mean, variance = self.mean[:, genes], self.variance[:, genes]
+        mean = mean - mean.mean(1, keepdim=True) if centred else mean
+        length = (mean**2 + variance).sum(1, keepdim=True).clamp(min=1e-12)
+        return mean / length.sqrt(), variance / length
+
+    def _on_and_off(self) -> tuple[Tensor, Tensor]:
+        """Taking a gene to be off in some cells and at one level in the others: their share, and their counts."""
+        level = (self.square / self.mean.clamp(min=1e-9)).clamp(1e-9, math.log1p(TOTAL))
+        return self.mean.clamp(min=0) / level, linear(level)
 
 
 class Feeder:
     """Hands out dense rows of some columns. Only a matrix of bounded size is made dense as a whole."""
 
-    def __init__(self, cells: sparse.csr_array, columns: Tensor, finish: Transform, device: torch.device) -> None:
-        self.cells, self.columns, self.finish, self.device = cells, columns, finish, device
+    def __init__(self, cells: sparse.csr_array, columns: Tensor, prepare: Transform, device: torch.device) -> None:
+        self.cells, self.columns, self.prepare, self.device = cells, columns, prepare, device
         self.n_genes = len(columns)
+        self._batches: tuple[Tensor, Tensor] | None = None
         self._whole = self._read(cells) if len(self) * self.n_genes <= _DENSE_VALUES else None
 
     def __len__(self) -> int:
         return self.cells.shape[0]
 
     def __getitem__(self, rows: Tensor) -> Tensor:
-        return self._read(self.cells[rows.cpu().numpy()]) if self._whole is None else self._whole[rows]
+        if self._whole is not None:
+            return self._whole[rows]
+        x = self._read(self.cells[rows.cpu().numpy()])
+        return x if self._batches is None else x - self._batches[0][self._batches[1][rows]]
 
     def whole(self) -> Tensor:
         return self.apply(lambda x: x) if self._whole is None else self._whole
@@ -92,11 +148,23 @@ class Feeder:
         """A function of rows, on all of them."""
         if self._whole is not None:
             return function(self._whole)
-        return torch.cat([function(self[rows]) for rows in torch.arange(len(self)).split(1024)])
+        return torch.cat([function(self[rows]) for rows in self._pieces()])
+
+    def means(self, groups: Tensor, n_groups: int) -> Tensor:
+        sums = torch.zeros(n_groups, self.n_genes, device=self.device)
+        for rows in self._pieces():
+            sums.index_add_(0, groups[rows], self[rows])
+        return sums / groups.bincount(minlength=n_groups).clamp(min=1)[:, None]
+
+    def less(self, offsets: Tensor, batches: Tensor) -> "Feeder":
+        """A feeder that takes the offset of its batch off each row."""
+        feeder = copy.copy(self)
+        feeder._batches = offsets, batches
+        feeder._whole = None if self._whole is None else self._whole - offsets[batches]
+        return feeder
+
+    def _pieces(self) -> tuple[Tensor, ...]:
+        return torch.arange(len(self), device=self.device).split(1024)
 
     def _read(self, cells: sparse.csr_array) -> Tensor:
-        return self.finish(dense_columns(cells, self.columns).to(self.device))
-
-
-def unit_length(x: Tensor) -> Tensor:
-    return F.normalize(x, dim=1)
+        return self.prepare(dense_columns(cells, self.columns).to(self.device))

@@ -1,0 +1,50 @@
+"""The tuned numbers on the default method's path. docs/methods.md says how they were chosen."""
+
+# The reference
+N_GENES = 1500
+BETWEEN_TYPES = 2.0  # in choosing genes: the weight of the variance between types, beside that between cells
+N_FACTORS = 30  # directions in which the cells of one type vary together
+NOISE_FLOOR = 0.2  # variance added over all genes, since one that is quiet in the reference need not stay so
+MEAN_SHRINKAGE = 0.5  # how far the uncertain part of a rare type's mean moves towards the types that are like it
+BLEND_SHARE = 0.33  # of the first guess that comes from reading a cell as a blend of types
+
+# The query's own structure
+N_QUERY_GENES = 2000
+N_COMPONENTS = 40
+N_NEIGHBOURS = 8
+NEIGHBOUR_SHARE = 0.33  # of a cell's evidence
+GROUP_CELLS = 15  # fewer say little about their type, or about the batch
+
+# The batch effect
+ROUNDS = 5
+SIZE_POWER = 0.67  # between a vote for each cell (1) and a vote for each type (0)
+CONTRAST_PRIOR = 0.1  # how firmly the contrast is held to the likeness of the two sides' average cells
+SHIFT_SHRINKAGE = 0.2  # how much of a lone type's difference is put down to that type, not to the batch
+
+# Confidence
+POPULATION_NOISE = 0.075  # variance of where a whole population lies between two types, whose distance is 1
+CONFIDENCE_LINE = 0.55
+ABSENT_SHARE = 0.1  # a type with under this share of a group's cells is no evidence that the group is not that type
+DOUBT_LINE = 0.47  # this far along the way to an absent type, a group is as likely to be that type
+DOUBT_WIDTH = 0.035
+
+# Novelty
+PATCH_CELLS = 25  # in a patch of the query, and at least in a subtype of the reference
+MAX_SUBTYPES = 6
+LEVEL_FACTOR = 0.1  # log counts per 1,000, so that a trace of ambient RNA is next to nothing
+FOLD = 1.5  # a smaller difference in a gene's level is neither a loss nor a gain
+ANCHOR_SHARE = 0.22  # of a type's cells: few, because a novel type can outnumber the one that it is taken for
+GAINED_POWER = 0.7
+NOVELTY_LINE = 0.36  # the strangeness that is reported as a novelty of 0.5
+LIKENESS_ERROR = 0.7
+LIKENESS_LINE = 0.9  # a query with no group above it is another tissue
+
+# Empty droplets
+DROPLET_SHARE = 0.25  # a barcode is tested if it has under this share of a typical cell's molecules,
+DROPLET_MOLECULES = 500  # and under this many
+DROPLET_MARGIN = 4.0  # further log odds that it takes to be a cell where nearly all barcodes are empty
+
+# Doublets
+DOUBLET_RATE = 0.05
+DOUBLET_SPREAD = 0.12  # of where a doublet lies between its two types
+DOUBLET_GENES = 0.8  # of the genes that its two cells would express apart

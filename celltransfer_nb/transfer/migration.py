@@ -1,0 +1,63 @@
+"""Opening a model of format 1, by working out what format 2 stores from what that stored."""
+
+from dataclasses import replace
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..methods.base import Method, State
+from ..methods.consensus import Consensus
+from ..methods.linear import Linear
+from ..methods.rejection.calibration import gaps_between
+from ..methods.rejection.markers import Levels
+from ..methods.rejection.thresholds import confidence_quantiles
+from ..methods.training.gaussian import Gaussians
+from ..methods.training.run import Run
+from ..methods.training.values import Moments
+
+COUNT_FACTOR = 1 / 3  # format 1 read log counts per 3,333, and did not centre its cells
+SIMULATED_CELLS = 10_000
+
+
+def from_format_1(arrays: State, scorer: Method, *, scaled: bool) -> tuple[State, Method]:
+    """The arrays and the method, as format 2 would hold them."""
+    old = Moments(*(arrays[f"profile.{name}"] for name in Moments._fields))
+    profile, columns = old if scaled else old.rescaled(1 / COUNT_FACTOR), arrays["columns"]
+    counts, spread = profile.linear_moments()
+    error = (spread / (profile.sizes[:, None] - 1).clamp(min=1)).sqrt()
+    new = {f"levels.{name}": part for name, part in Levels(counts, error, counts + error, counts)._asdict().items()}
+    new |= {f"profile.{name}": part for name, part in profile._asdict().items()}
+
+    if isinstance(scorer, Consensus) and not scaled:
+        scorer, new["columns"] = scorer.for_genes(profile, columns, torch.ones(profile.mean.shape[1], dtype=torch.bool))
+        new["baseline"] = (F.normalize(profile.sizes, p=1, dim=0) @ profile.mean)[None, new["columns"]]
+    elif not scorer.published:
+        scorer = _as_trained(scorer, old, columns)
+    if isinstance(scorer, Consensus | Linear):  # their confidences have changed, and the held-out cells are gone
+        new["quantiles"] = torch.from_numpy(confidence_quantiles(_simulated_proba(scorer).numpy()))
+    return arrays | new, scorer
+
+
+def _as_trained(scorer: Method, profile: Moments, columns: Tensor) -> Method:
+    """The method with its own weights, reading cells as it was trained to."""
+    state = {"count_factor": torch.tensor(COUNT_FACTOR), "uncentred": torch.tensor(1.0)}
+    n_types = len(profile.sizes)
+    if isinstance(scorer, Linear):
+        means, spread = profile.on_unit_cells(columns)
+        gaussians = Gaussians.from_moments(means, spread, torch.zeros(len(columns), 0), profile.sizes)
+        state |= vars(replace(gaussians, means=scorer.state["means"]))
+        state |= {name: scorer.state[name] / scorer.state["temperature"] for name in ("weight", "bias")}
+        state["axes"] = scorer.state["axes"] * scorer.state["temperature"]
+    scorer = scorer.replace(**state, gaps=torch.zeros(n_types, n_types))
+    if isinstance(scorer, Consensus | Linear):
+        return scorer.replace(gaps=gaps_between(scorer.scores(scorer.gaussians.means)))
+    return scorer
+
+
+def _simulated_proba(scorer: Method) -> Tensor:
+    """Probabilities of cells that are drawn from the method's own Gaussians."""
+    run, model = Run(), scorer.gaussians
+    types = torch.arange(min(SIMULATED_CELLS, 200 * len(model.means))) % len(model.means)
+    cells = model.means[types] + run.normal(len(types), len(model.noise)) * model.noise.sqrt()
+    return scorer.predict(cells + run.normal(len(types), model.factors.shape[1]) @ model.factors.T).proba
