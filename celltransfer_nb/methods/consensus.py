@@ -6,11 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .adaptation.landscape import Place, Sample
+from .adaptation.landscape import Place, Sample, query_types
 from .adaptation.shift import match_types, moved
 from .base import Method, Prediction
 from .rejection.calibration import gaps_between
-from .training.algebra import group_means
 from .training.gaussian import Gaussians
 from .training.run import Run
 from .training.splits import folds
@@ -60,7 +59,7 @@ class Consensus(Method):
         # Without the query's own shares, a sorted population is cut in two and half is given to a neighbouring type.
         bias += match.sizes.log1p()
         scores = F.linear(x, weight, bias)
-        centres, query_weight = _query_types(sample.place.components, sample.pool(scores).argmax(1), len(bias))
+        centres, query_weight = query_types(sample.place.components, sample.pool(scores).argmax(1), len(bias))
         adapted = self.replace(
             weight=weight,
             bias=bias,
@@ -93,15 +92,3 @@ class Consensus(Method):
         weight, bias = model.first_guess()
         gaps, origin = gaps_between(model.means @ weight.T), model.means.mean(0) @ axes
         return self.replace(**vars(model), weight=weight, bias=bias, gaps=gaps, axes=axes, origin=origin)
-
-
-def _query_types(components: Tensor, guesses: Tensor, n_types: int) -> tuple[Tensor, Tensor]:
-    """The types' centres in the query's own components, and a discriminant, which moves borders into the gaps.
-
-    A type with no cells is put in the middle of the query, which says little for or against it.
-    """
-    centres = group_means(components, guesses, n_types)[0]
-    residuals = components - centres[guesses]
-    covariance = residuals.T @ residuals / len(components)
-    covariance.diagonal().add_(0.1 * covariance.diagonal().mean() + 1e-6)
-    return centres, torch.linalg.solve(covariance, centres.T).T

@@ -33,9 +33,13 @@ PATCH_CELLS = 25  # in a patch of the query, and at least in a subtype of the re
 MAX_SUBTYPES = 6
 LEVEL_FACTOR = 0.1  # log counts per 1,000, so that a trace of ambient RNA is next to nothing
 FOLD = 1.5  # a smaller difference in a gene's level is neither a loss nor a gain
-ANCHOR_SHARE = 0.22  # of a type's cells: few, because a novel type can outnumber the one that it is taken for
+PATCH_TOLERANCE = 0.08  # a patch that fits worse by this much counts e times less as an anchor of its type
+TYPE_TOLERANCE = 0.3  # the same for a type, in what is usual for the query
+WITNESSES = 3  # other types that must gain the same genes for that to be a shared response,
+SHARED_DISCOUNT = 1.1  # and how much strangeness that takes away
+GAINED_WEIGHT = 1.3
 GAINED_POWER = 0.7
-NOVELTY_LINE = 0.36  # the strangeness that is reported as a novelty of 0.5
+NOVELTY_LINE = 0.38  # the strangeness that is reported as a novelty of 0.5
 LIKENESS_ERROR = 0.7
 LIKENESS_LINE = 0.9  # a query with no group above it is another tissue
 
@@ -45,6 +49,6 @@ DROPLET_MOLECULES = 500  # and under this many
 DROPLET_MARGIN = 4.0  # further log odds that it takes to be a cell where nearly all barcodes are empty
 
 # Doublets
-DOUBLET_RATE = 0.05
-DOUBLET_SPREAD = 0.12  # of where a doublet lies between its two types
-DOUBLET_GENES = 0.8  # of the genes that its two cells would express apart
+DOUBLET_RATE = 0.15
+DOUBLET_NEIGHBOURS = 20
+DOUBLET_DEPTH = 2.0  # the weight of the number of genes, beside each direction that parts the types

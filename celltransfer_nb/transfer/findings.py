@@ -23,7 +23,7 @@ def findings(model: Model, labeller: Labeller, answers: Answers) -> list[Note]:
             "Supply more genes, or merge close types; the best guesses are still stored."
         )
         notes.append(Note("both", "genes", message, "warning"))
-    if n_doublets := int(((answers.partner >= 0) & ~answers.empty).sum()):
+    if n_doublets := int((answers.parents[:, 0] >= 0).sum()):
         notes.append(Note("query", "doublets", f"{n_doublets:,} cells look like doublets of two types."))
     if not labeller.novelty.foreign:
         return [*notes, *_doubted_groups(model, labeller, answers)]

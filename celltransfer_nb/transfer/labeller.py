@@ -35,7 +35,7 @@ class Answers(NamedTuple):
     novelty: np.ndarray
     n_genes: np.ndarray
     empty: np.ndarray
-    partner: np.ndarray  # a doublet's other type, or -1
+    parents: np.ndarray  # a doublet's two types, or -1
     embedding: np.ndarray
     unadapted_embedding: np.ndarray
     components: np.ndarray
@@ -70,18 +70,18 @@ class Labeller:
         proba, embedding = before if self.adapted is self.reader.method else self.adapted.predict(x, place)
         if self.doubts is not None:
             proba = proba @ self.doubts
-        n_genes, empty = np.diff(cells.indptr).astype(np.int32), self.droplets(cells)
-        partners = torch.full((len(x),), -1)
+        empty, parents = self.droplets(cells), torch.full((len(x), 2), -1)
         if self.doublets is not None:
-            partners = self.doublets(x / self.adapted.cell_length, proba.argmax(1), torch.from_numpy(n_genes).to(x))
-            proba = shared_between_parents(proba, partners)
+            parents = self.doublets(cells, place.components)
+            parents[torch.from_numpy(empty)] = -1
+            proba = proba if self.adapted.published else shared_between_parents(proba, parents)
         return Answers(
             proba=proba.cpu().numpy(),
             unadapted=before.proba.argmax(1).short().cpu().numpy(),
             novelty=self.novelty.score(place).cpu().numpy(),
-            n_genes=n_genes,
+            n_genes=np.diff(cells.indptr).astype(np.int32),
             empty=empty,
-            partner=partners.short().cpu().numpy(),
+            parents=parents.short().cpu().numpy(),
             embedding=embedding.cpu().numpy(),
             unadapted_embedding=before.embedding.cpu().numpy(),
             components=place.components.cpu().numpy(),
@@ -107,11 +107,10 @@ def fit_labeller(model: Model, job: Job, run: Run, *, adapt: bool) -> tuple[Labe
             sample = replace(sample, x=x.less(offsets, batches))
             adapted = method.adapt(sample, run)
 
-    guesses, doubts, doublets = _guesses(adapted, sample), None, None
-    if not method.published:
-        unit, n_genes = sample.x.whole() / method.cell_length, torch.from_numpy(np.diff(cells.indptr)).to(run.device)
-        doubts = None if adapted is method else group_doubts(unit, guesses, method.gaussians)
-        doublets = Doublets.fit(unit, guesses, n_genes, method.gaussians)
+    guesses, doubts = _guesses(adapted, sample), None
+    if adapted is not method and not method.published:
+        doubts = group_doubts(sample.x.means(guesses, len(model.types)) / method.cell_length, guesses, method.gaussians)
+    doublets = None if model.space.scaled else Doublets.fit(cells, landscape, guesses, run)
     variable = model.profile.most_variable(constants.N_GENES, constants.BETWEEN_TYPES)
     variable = torch.cat([variable, landscape.genes]).unique()
     novelty = Novelty.fit(levels, capped, variable[present[variable]], place, guesses, run)

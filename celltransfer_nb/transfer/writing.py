@@ -86,7 +86,7 @@ def write_fields(query: AnnData, key: str, answers: Answers, record: dict[str, A
         "novelty": answers.novelty,
         "n_genes": answers.n_genes,
         "empty_droplet": answers.empty,
-        "doublet_of": _doublet_names(answers, types),
+        "doublet_of": _doublet_names(answers.parents, types),
         "manual": pd.Categorical(obs[f"{key}_manual"]) if f"{key}_manual" in obs else _no_corrections(len(obs)),
         "id": earlier_ids.to_numpy(object) if ids_hold else _unique_ids(obs.index),
     }
@@ -108,12 +108,10 @@ def write_fields(query: AnnData, key: str, answers: Answers, record: dict[str, A
         raise
 
 
-def _doublet_names(answers: Answers, types: np.ndarray) -> pd.Categorical:
-    """Such as "B + NK", in the order of the types, or missing."""
-    flagged = np.flatnonzero((answers.partner >= 0) & ~answers.empty)
-    pairs = np.sort(np.c_[answers.proba[flagged].argmax(1), answers.partner[flagged]], axis=1)
-    found, names = pd.factorize(np.array([f"{types[one]} + {types[other]}" for one, other in pairs], object), sort=True)
-    codes = np.full(len(answers.partner), -1, np.int32)
+def _doublet_names(parents: np.ndarray, types: np.ndarray) -> pd.Categorical:
+    """Such as "B + NK", or missing."""
+    flagged, codes = parents[:, 0] >= 0, np.full(len(parents), -1, np.int32)
+    found, names = pd.factorize(types[parents[flagged, 0]] + " + " + types[parents[flagged, 1]], sort=True)
     codes[flagged] = found
     return pd.Categorical.from_codes(codes, pd.Index(names, dtype=str))
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor
 
 from .. import constants
-from ..training.algebra import nearest, principal_axes
+from ..training.algebra import group_means, nearest, principal_axes
 from ..training.run import Run
 from ..training.values import Feeder, Moments, dense_columns, standardised
 
@@ -53,8 +53,11 @@ class Landscape:
         landscape = cls(genes, axes, centre @ axes, components, neighbours)
         return landscape, landscape._weighed(components, neighbours)
 
+    def project(self, cells: sparse.csr_array) -> Tensor:
+        return standardised(dense_columns(cells, self.genes).to(self.axes.device)) @ self.axes - self.origin
+
     def place(self, cells: sparse.csr_array) -> Place:
-        components = standardised(dense_columns(cells, self.genes).to(self.axes.device)) @ self.axes - self.origin
+        components = self.project(cells)
         return self._weighed(components, nearest(components, self.components, self.neighbours.shape[1])[1])
 
     def _weighed(self, components: Tensor, neighbours: Tensor) -> Place:
@@ -63,6 +66,18 @@ class Landscape:
         shared = sum(theirs == ours[:, None] for ours in neighbours.short().T)
         shared = torch.as_tensor(shared).view(*neighbours.shape, -1).sum(2)
         return Place(components, neighbours, F.normalize(shared + 1e-6, p=1))
+
+
+def query_types(components: Tensor, guesses: Tensor, n_types: int) -> tuple[Tensor, Tensor]:
+    """The types' centres in the query's own components, and a discriminant, which moves borders into the gaps.
+
+    A type with no cells is put in the middle of the query, which says little for or against it.
+    """
+    centres = group_means(components, guesses, n_types)[0]
+    residuals = components - centres[guesses]
+    covariance = residuals.T @ residuals / len(components)
+    covariance.diagonal().add_(0.1 * covariance.diagonal().mean() + 1e-6)
+    return centres, torch.linalg.solve(covariance, centres.T).T
 
 
 class Landmarks(NamedTuple):

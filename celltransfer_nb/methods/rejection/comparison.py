@@ -8,7 +8,6 @@ from torch import Tensor
 
 from .. import constants
 from ..adaptation.shift import Match
-from ..training.algebra import group_quantile
 from .markers import Levels, marker_weights, other_types
 
 
@@ -30,7 +29,7 @@ class Comparison:
             levels.mean, levels.mean - levels.error, levels.lowest, levels.highest
         )
         self.seen, upper = _log_profiles(patches.mean, patches.mean + patches.error)
-        self.seen_at_least = self.seen - 2 * (upper - self.seen)  # two standard errors
+        self.errors = upper - self.seen
         self.others = other_types(self.known)
 
         markers = marker_weights(self.known, torch.minimum(self.known_at_least, constants.FOLD * lowest))
@@ -38,24 +37,27 @@ class Comparison:
         self.lost = 1 - (kept.clamp(0, 1) * markers[types]).sum(1)
 
         members = F.one_hot(types, len(self.known)).T * patches.sizes
-        first = Match.of(_centred(self.known), _centred(F.normalize(members, p=1) @ self.seen), members.sum(1))
+        self.shares = F.normalize(members, p=1)
+        first = Match.of(_centred(self.known), _centred(self.shares @ self.seen), members.sum(1))
         distance = ((_centred(self.seen) - first.expected[types]) ** 2).sum(1)
         misfit = self.lost + distance / self._distinctness(first)
-        fitting = misfit <= group_quantile(misfit, members, constants.ANCHOR_SHARE)[types]
-        self.anchors = F.normalize(members * fitting, p=1)
+        # By fit and not by majority, because a novel type can far outnumber the one that it is taken for.
+        self.anchors = F.normalize(members * (-misfit / constants.PATCH_TOLERANCE).exp(), p=1, eps=1e-30)
         # Novel cells bias the batch effect, so it is taken again from the anchors, the better ones above all.
-        trust = (2 - self.anchors @ misfit).clamp(min=0.05) ** 2
-        self.match = Match.of(first.means, _centred(self.anchors @ self.seen), first.sizes, trust)
+        self.match = Match.of(first.means, _centred(self.anchors @ self.seen), first.sizes, self._trust(misfit))
 
     def strangeness(self) -> Tensor:
-        """For each patch: the share of its type's markers that it lacks, plus what it expresses and the type does not."""
+        """For each patch: the share of its type's markers that it lacks, plus what it has and the type does not."""
         expected = self.match.expected[self.types] + self.seen.mean(1, keepdim=True)
         allowed = constants.FOLD * torch.maximum(self.highest[self.types], expected)
-        gained = (self.seen_at_least - allowed).relu().norm(dim=1) / self._distinctness(self.match).sqrt()
-        strangeness = self.lost + gained**constants.GAINED_POWER
+        gained = (self.seen - 2 * self.errors - allowed).relu()
+        amount = gained.norm(dim=1) / self._distinctness(self.match).sqrt()
+        strangeness = self.lost + constants.GAINED_WEIGHT * amount**constants.GAINED_POWER
         # Half of what is usual comes from the other types, in case all of a type's patches are novel.
         usual = self.anchors @ strangeness
-        return strangeness - (usual[self.types] + self.match.weights @ usual) / 2
+        overall = F.normalize(self.match.weights * self._trust(strangeness), p=1, dim=0) @ usual
+        excess = strangeness - (usual[self.types] + overall) / 2
+        return excess * (1 - constants.SHARED_DISCOUNT * self._shared(gained)).relu()
 
     def best_likeness(self) -> float:
         """The most that any sizeable group resembles its type, with no batch effect allowed for. At most 2.
@@ -68,6 +70,18 @@ class Comparison:
         marked = F.cosine_similarity((groups - self.others).relu(), (self.known_at_least - self.others).relu())
         likeness = whole + marked - constants.LIKENESS_ERROR * (self.known - self.known_at_least).norm(dim=1)
         return float(likeness[sizes >= sizes.max().clamp(max=constants.GROUP_CELLS)].max())
+
+    def _trust(self, badness: Tensor) -> Tensor:
+        """A weight for each type, which falls with how bad even its anchors are."""
+        return (-self.anchors @ badness / constants.TYPE_TOLERANCE).exp()
+
+    def _shared(self, gained: Tensor) -> Tensor:
+        """How far several other types gain the same genes as each patch, which then shows a donor or a treatment."""
+        at_least = self.shares @ self.seen - (self.shares**2 @ self.errors**2).sqrt()
+        responses = (at_least - constants.FOLD * self.highest).relu()
+        likeness = F.normalize(gained) @ (responses / (responses.norm(dim=1, keepdim=True) + 0.01)).T
+        best = likeness.scatter(1, self.types[:, None], 0).topk(min(constants.WITNESSES, len(responses)))
+        return best.values.sum(1) / constants.WITNESSES
 
     def _distinctness(self, match: Match) -> Tensor:
         """How far each patch and its type stand out from the average type, as a squared distance."""

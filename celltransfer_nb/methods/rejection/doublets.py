@@ -1,64 +1,81 @@
-"""Doublets: barcodes that lie between two well-parted types of the query, and express more genes than either."""
+"""Doublets: barcodes that lie among made-up sums of two query cells of different types, and among few real cells."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from scipy import sparse
 from torch import Tensor
 
 from .. import constants
-from ..training.algebra import group_means
-from ..training.gaussian import Gaussians
-from .calibration import gaps_between
+from ..adaptation.landscape import Landscape, query_types
+from ..training.algebra import group_means, nearest
+from ..training.run import Run
+from ..training.values import TOTAL, counts_of
 
-TAIL = 4  # degrees of freedom: single cells stray from their type far more often than a Gaussian has it
+MAX_PAIRS = 1500
 
 
 @dataclass(frozen=True)
 class Doublets:
-    weight: Tensor  # genes by types
-    starts: Tensor  # [k, l]: how much more a cell of type k scores for l than for k
-    gaps: Tensor  # [k, l]: how much that grows on the way to type l
-    widths: Tensor  # [k, l]: the spread of type k's cells along that way, as a share of it
-    depths: Tensor  # each type's mean log number of genes
-    depth_width: Tensor
-    log_priors: Tensor
+    """Works in the directions that part the query's types, and one more for the number of genes."""
+
+    axes: Tensor
+    depth_unit: Tensor
+    points: Tensor  # the sampled cells, then the made-up doublets
+    parents: Tensor  # the two types of each, or -1
+    needed: float  # the share of a cell's neighbours that must be made up
 
     @classmethod
-    def fit(cls, x: Tensor, guesses: Tensor, n_genes: Tensor, reference: Gaussians) -> Self:
-        n_types = len(reference.means)
-        centres, sizes = group_means(x, guesses, n_types)
-        weight = reference.precision(centres).T
-        at_centres, scores = centres @ weight, x @ weight
-        starts = at_centres - at_centres.diagonal()[:, None]
-        gaps = gaps_between(at_centres).clamp(min=1e-6)
-        along = (scores - scores.gather(1, guesses[:, None]) - starts[guesses]) / gaps[guesses]
-        widths = group_means(along.abs(), guesses, n_types)[0] * math.sqrt(math.pi / 2)  # robust to the doublets
-        logs = n_genes.float().clamp(min=1).log()
-        depths = group_means(logs[:, None], guesses, n_types)[0][:, 0]
-        depth_width = (logs - depths[guesses]).square().mean().sqrt().clamp(min=0.05)
-        parents = (sizes >= constants.GROUP_CELLS) & (sizes[:, None] >= constants.GROUP_CELLS)
-        priors = 2 * constants.DOUBLET_RATE * sizes / sizes.sum() * parents.fill_diagonal_(False)
-        return cls(weight, starts, gaps, widths.clamp(min=0.02), depths, depth_width, priors.log())
+    def fit(cls, cells: sparse.csr_array, landscape: Landscape, guesses: Tensor, run: Run) -> Self | None:
+        n_cells, n_types = len(guesses), int(guesses.max()) + 1
+        pairs = torch.stack([run.shuffled(n_cells)[:MAX_PAIRS] for _ in range(2)], dim=1)
+        odds = len(pairs) / n_cells / (2 * constants.DOUBLET_RATE)  # there, half of the real cells are doublets
+        pairs = pairs[guesses[pairs[:, 0]] != guesses[pairs[:, 1]]]
+        if len(pairs) < constants.DOUBLET_NEIGHBOURS:
+            return None
+        sums = _sums(cells, pairs.cpu().numpy())
 
-    def __call__(self, x: Tensor, guesses: Tensor, n_genes: Tensor) -> Tensor:
-        """The other type of each cell that is likelier a doublet than not, and -1 for the rest."""
-        scores, widths = x @ self.weight, self.widths[guesses]
-        along = (scores - scores.gather(1, guesses[:, None]) - self.starts[guesses]) / self.gaps[guesses]
-        spread = (widths**2 + constants.DOUBLET_SPREAD**2).sqrt()
-        halfway = -(((along - 0.45) / spread) ** 2) / 2 - spread.log()
-        at_home = -(TAIL + 1) / 2 * ((along / widths) ** 2 / TAIL).log1p() - widths.log()
-        own, logs = self.depths[guesses, None], n_genes.float().clamp(min=1).log()[:, None]
-        both = torch.logaddexp(own, self.depths) + math.log(constants.DOUBLET_GENES)
-        deeper = ((logs - own) ** 2 - (logs - both).clamp(max=0) ** 2) / (2 * self.depth_width**2)
-        odds, partners = (halfway - at_home + deeper.clamp(max=2) + self.log_priors[guesses]).max(1)
-        return torch.where(odds > 0, partners, -1)
+        centres, weight = query_types(landscape.components, guesses, n_types)
+        lengths, mixes = torch.linalg.eigh(weight @ centres.T)
+        kept = lengths > 1e-4 * lengths[-1]
+        axes = weight.T @ (mixes[:, kept] * lengths[kept].rsqrt())  # along which a type's cells have a variance of 1
+        depths = _depths(cells, guesses.device)
+        spread = (depths - group_means(depths, guesses, n_types)[0][guesses]).std().clamp(min=0.05)
+        unit = spread / constants.DOUBLET_DEPTH
+        real = torch.cat([landscape.components @ axes, depths / unit], dim=1)
+        made_up = torch.cat([landscape.project(sums) @ axes, _depths(sums, guesses.device) / unit], dim=1)
+        parents = torch.cat([guesses.new_full((n_cells, 2), -1), guesses[pairs].sort(1).values])
+        return cls(axes, unit, torch.cat([real, made_up]), parents, odds / (1 + odds))
+
+    def __call__(self, cells: sparse.csr_array, components: Tensor) -> Tensor:
+        """The two types of each cell that is likelier a doublet than not, in ascending order, and -1 for the rest."""
+        points = torch.cat([components @ self.axes, _depths(cells, components.device) / self.depth_unit], dim=1)
+        near = self.parents[nearest(points, self.points, constants.DOUBLET_NEIGHBOURS)[1]]
+        made_up = near[..., 0] >= 0
+        flagged, found = made_up.float().mean(1) >= self.needed, torch.full_like(near[:, 0], -1)
+        near, made_up = near[flagged], made_up[flagged]
+        votes = (near[:, :, None] == near[:, None]).all(3).sum(2) * made_up
+        found[flagged] = near[torch.arange(len(near)), votes.argmax(1)]
+        return found
 
 
-def shared_between_parents(proba: Tensor, partners: Tensor) -> Tensor:
-    """A doublet is no more one of its types than the other. The best guess stays just ahead."""
-    n_types = proba.shape[1]
-    halves = 0.501 * F.one_hot(proba.argmax(1), n_types) + 0.499 * F.one_hot(partners.clamp(min=0), n_types)
-    return torch.where(partners[:, None] >= 0, halves, proba)
+def shared_between_parents(proba: Tensor, parents: Tensor) -> Tensor:
+    """A doublet is no more one of its types than the other. The likelier of the two stays just ahead."""
+    pairs = parents.clamp(min=0)
+    halves = 0.499 + 0.002 * F.one_hot(proba.gather(1, pairs).argmax(1), 2)
+    return torch.where(parents[:, :1] >= 0, torch.zeros_like(proba).scatter(1, pairs, halves.to(proba)), proba)
+
+
+def _sums(cells: sparse.csr_array, pairs: np.ndarray) -> sparse.csr_array:
+    """Each pair's molecules together, normalised as a cell is."""
+    sums = counts_of(cells[pairs[:, 0]]) + counts_of(cells[pairs[:, 1]])
+    sums.data *= np.repeat(TOTAL / sums.sum(1).clip(1e-9), np.diff(sums.indptr))
+    torch.from_numpy(sums.data).add_(1).log_()
+    return sums
+
+
+def _depths(cells: sparse.csr_array, device: torch.device) -> Tensor:
+    return torch.from_numpy(np.diff(cells.indptr)).to(device).float().log1p()[:, None]

@@ -10,19 +10,18 @@ from torch import Tensor
 
 from .. import constants
 from ..adaptation.shift import Match
-from ..training.algebra import group_means
 from ..training.gaussian import Gaussians
 from .calibration import gaps_between
 
 
-def group_doubts(x: Tensor, guesses: Tensor, reference: Gaussians) -> Tensor:
-    """Row k: the probability of each type for the group of cells that was guessed as k.
+def group_doubts(centres: Tensor, guesses: Tensor, reference: Gaussians) -> Tensor:
+    """Row k: the probability of each type for the group of cells that was guessed as k, whose mean is `centres[k]`.
 
     Only the batch effect that the other groups bear witness to is taken off a group. The further it then lies along
     the way to a type that the query lacks, the likelier that type is.
     """
-    match = Match.of(reference.means, *group_means(x, guesses, len(reference.means)))
-    sizes, own = match.sizes, torch.eye(len(match.sizes), dtype=torch.bool, device=x.device)
+    match = Match.of(reference.means, centres, guesses.bincount(minlength=len(centres)).float())
+    sizes, own = match.sizes, torch.eye(len(match.sizes), dtype=torch.bool, device=centres.device)
     n_others = (sizes.sum() - sizes)[:, None]
     shifts = F.normalize(match.weights * ~own, p=1) @ (match.centres - match.contrast * match.means)
     corrected = (match.centres - shifts * n_others / (n_others + constants.GROUP_CELLS)) / match.contrast

@@ -11,7 +11,7 @@ from scipy.special import expit, logit, logsumexp
 from torch import Tensor
 
 from .. import constants
-from ..training.values import TOTAL, linear, molecules, with_values
+from ..training.values import TOTAL, counts_of, linear, molecules, with_values
 
 N_DEEP = 1000  # cells that are enough to show the query's types
 
@@ -38,7 +38,7 @@ class Droplets:
             return cls(min_genes)
         deep = deep[:: 1 + len(deep) // N_DEEP]
         ambient = F.normalize(torch.from_numpy(depths @ with_values(cells, linear)).float() + 1e-9, p=1, dim=0)
-        types = _in_query(_tilted(ambient, profiles), _counts(cells[deep]), ambient)
+        types = _in_query(_tilted(ambient, profiles), counts_of(cells[deep]), ambient)
         test = cls(min_genes, limit, _log_odds(types, ambient))
         evidence, share_empty = test._evidence(cells[shallow]), 0.5
         for _ in range(30):  # expectation maximisation
@@ -55,7 +55,7 @@ class Droplets:
 
     def _evidence(self, cells: sparse.csr_array) -> np.ndarray:
         """The log odds that each barcode is a cell of some type, not ambient RNA."""
-        by_type = _counts(cells) @ self.log_odds
+        by_type = counts_of(cells) @ self.log_odds
         return logsumexp(by_type, axis=1) - np.log(by_type.shape[1])
 
 
@@ -63,12 +63,6 @@ def fewest_genes(cells: sparse.csr_array) -> int:
     """How many genes a cell must express to be judged at all: a twentieth of what is usual among these."""
     n_genes = np.diff(cells.indptr)
     return int(np.clip(np.quantile(n_genes, 0.5, weights=n_genes + 1e-9, method="inverted_cdf") / 20, 3, 50))
-
-
-def _counts(cells: sparse.csr_array) -> sparse.csr_array:
-    counts = with_values(cells, linear)
-    counts.data *= np.repeat(molecules(cells) / TOTAL, np.diff(cells.indptr))
-    return counts
 
 
 def _tilted(ambient: Tensor, profiles: Tensor) -> Tensor:

@@ -62,10 +62,3 @@ def split_groups(points: Tensor, groups: Tensor, n_parts: Tensor, run: Run) -> t
         parts[inside] = len(owners) + assigned
         owners += [group] * len(centres)
     return parts, torch.tensor(owners, device=groups.device)
-
-
-def group_quantile(values: Tensor, members: Tensor, share: float) -> Tensor:
-    """For each row of `members`, which weighs the values, the value that this share of its weight is at or below."""
-    ordered, order = values.sort()
-    passed = members[:, order].cumsum(1)
-    return ordered[(passed < share * passed[:, -1:]).sum(1)]

@@ -45,6 +45,13 @@ def molecules(cells: sparse.csr_array) -> np.ndarray:
     return totals
 
 
+def counts_of(cells: sparse.csr_array) -> sparse.csr_array:
+    """Log values as the molecules that they stand for."""
+    counts = with_values(cells, linear)
+    counts.data *= np.repeat(molecules(cells) / TOTAL, np.diff(cells.indptr))
+    return counts
+
+
 def dense_columns(cells: sparse.csr_array, columns: Tensor) -> Tensor:
     """Some columns as a dense tensor."""
     shape = cells.shape[0], len(columns) + 1
