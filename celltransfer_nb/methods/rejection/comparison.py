@@ -21,7 +21,7 @@ class Patches(NamedTuple):
 
 
 class Comparison:
-    """Everything is measured against each type's anchors, the patches that fit it best, which cancels the batch."""
+    """A type's anchors are the patches that keep most of its markers. Measuring against them cancels the batch."""
 
     def __init__(self, levels: Levels, patches: Patches) -> None:
         self.types = types = patches.types
@@ -29,51 +29,54 @@ class Comparison:
             levels.mean, levels.mean - levels.error, levels.lowest, levels.highest
         )
         self.seen, upper = _log_profiles(patches.mean, patches.mean + patches.error)
-        self.errors = upper - self.seen
-        self.others = other_types(self.known)
+        self.errors, self.others = upper - self.seen, other_types(self.known)
 
+        # A marker is something that all of the type's subtypes have.
         markers = marker_weights(self.known, torch.minimum(self.known_at_least, constants.FOLD * lowest))
         kept = (self.seen - self.others[types]) / (self.known - self.others + 1e-6)[types]
         self.lost = 1 - (kept.clamp(0, 1) * markers[types]).sum(1)
 
         members = F.one_hot(types, len(self.known)).T * patches.sizes
         self.shares = F.normalize(members, p=1)
-        first = Match.of(_centred(self.known), _centred(self.shares @ self.seen), members.sum(1))
-        distance = ((_centred(self.seen) - first.expected[types]) ** 2).sum(1)
-        misfit = self.lost + distance / self._distinctness(first)
         # By fit and not by majority, because a novel type can far outnumber the one that it is taken for.
-        self.anchors = F.normalize(members * (-misfit / constants.PATCH_TOLERANCE).exp(), p=1, eps=1e-30)
-        # Novel cells bias the batch effect, so it is taken again from the anchors, the better ones above all.
-        self.match = Match.of(first.means, _centred(self.anchors @ self.seen), first.sizes, self._trust(misfit))
+        self.anchors = F.normalize(members * (-self.lost / constants.PATCH_TOLERANCE).exp(), p=1)
+        trust = (-self.anchors @ self.lost / constants.TYPE_TOLERANCE).exp()
+        self.match = Match.of(_centred(self.known), _centred(self.anchors @ self.seen), members.sum(1), trust)
 
     def strangeness(self) -> Tensor:
-        """For each patch: the share of its type's markers that it lacks, plus what it has and the type does not."""
-        expected = self.match.expected[self.types] + self.seen.mean(1, keepdim=True)
-        allowed = constants.FOLD * torch.maximum(self.highest[self.types], expected)
-        gained = (self.seen - 2 * self.errors - allowed).relu()
-        amount = gained.norm(dim=1) / self._distinctness(self.match).sqrt()
-        strangeness = self.lost + constants.GAINED_WEIGHT * amount**constants.GAINED_POWER
-        # Half of what is usual comes from the other types, in case all of a type's patches are novel.
-        usual = self.anchors @ strangeness
-        overall = F.normalize(self.match.weights * self._trust(strangeness), p=1, dim=0) @ usual
-        excess = strangeness - (usual[self.types] + overall) / 2
-        return excess * (1 - constants.SHARED_DISCOUNT * self._shared(gained)).relu()
+        """For each patch: how much more it differs from its type than anchors do, in what it lacks and what it has."""
+        gained, pattern = self._gained(), self._marker_pattern(self.seen, self.types)
+        amount = gained.norm(dim=1) / self._distinctness()
+        difference = self.lost + constants.GAINED_WEIGHT * amount**constants.GAINED_POWER
+        difference -= constants.PATTERN_WEIGHT * pattern
+        usual = self.anchors @ difference
+        # Part of what is usual comes from the other types, in case all of a type's patches are novel.
+        excess = difference - torch.lerp(self.match.weights @ usual, usual[self.types], constants.OWN_ANCHORS)
+        excess *= (1 - constants.SHARED_DISCOUNT * self._shared(gained)).relu()
+        # Where nearly all of the query is novel, so are the anchors, and only the pattern itself can tell.
+        return excess + (1 - pattern / constants.PATTERN_LINE).relu() * constants.NO_PATTERN
 
     def best_likeness(self) -> float:
         """The most that any sizeable group resembles its type, with no batch effect allowed for. At most 2.
 
-        It adds the correlation over all genes to that over the genes which rise above the other types. A type
-        that the reference hardly knows is less of a witness.
+        A type that the reference hardly knows is less of a witness.
         """
         groups, sizes = self.anchors @ self.seen, self.match.sizes
-        whole = F.cosine_similarity(_centred(groups), _centred(self.known))
-        marked = F.cosine_similarity((groups - self.others).relu(), (self.known_at_least - self.others).relu())
-        likeness = whole + marked - constants.LIKENESS_ERROR * (self.known - self.known_at_least).norm(dim=1)
+        likeness = F.cosine_similarity(_centred(groups), _centred(self.known))
+        likeness += self._marker_pattern(groups, torch.arange(len(groups)))
+        likeness -= constants.LIKENESS_ERROR * (self.known - self.known_at_least).norm(dim=1)
         return float(likeness[sizes >= sizes.max().clamp(max=constants.GROUP_CELLS)].max())
 
-    def _trust(self, badness: Tensor) -> Tensor:
-        """A weight for each type, which falls with how bad even its anchors are."""
-        return (-self.anchors @ badness / constants.TYPE_TOLERANCE).exp()
+    def _marker_pattern(self, profiles: Tensor, types: Tensor) -> Tensor:
+        """From 0 to 1: whether the same genes rise above the other types in each profile as in its type."""
+        raised = (self.known_at_least - self.others).relu()
+        return F.cosine_similarity((profiles - self.others[types]).relu(), raised[types])
+
+    def _gained(self) -> Tensor:
+        """How far each gene surely exceeds what any of the type's subtypes, or the batch effect, would give."""
+        expected = self.match.expected[self.types] + self.seen.mean(1, keepdim=True)
+        allowed = constants.FOLD * torch.maximum(self.highest[self.types], expected)
+        return (self.seen - 2 * self.errors - allowed).relu()
 
     def _shared(self, gained: Tensor) -> Tensor:
         """How far several other types gain the same genes as each patch, which then shows a donor or a treatment."""
@@ -83,11 +86,11 @@ class Comparison:
         best = likeness.scatter(1, self.types[:, None], 0).topk(min(constants.WITNESSES, len(responses)))
         return best.values.sum(1) / constants.WITNESSES
 
-    def _distinctness(self, match: Match) -> Tensor:
-        """How far each patch and its type stand out from the average type, as a squared distance."""
-        middle = match.expected.mean(0)
-        patches, types = (((rows - middle) ** 2).sum(1) for rows in (_centred(self.seen), match.expected))
-        return patches + types[self.types] + 0.02
+    def _distinctness(self) -> Tensor:
+        """How far each patch and its type stand out from the average type."""
+        middle = self.match.expected.mean(0)
+        patches, types = (((rows - middle) ** 2).sum(1) for rows in (_centred(self.seen), self.match.expected))
+        return (patches + types[self.types] + 0.02).sqrt()
 
 
 def _log_profiles(counts: Tensor, *more: Tensor) -> list[Tensor]:
