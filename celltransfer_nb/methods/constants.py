@@ -23,7 +23,7 @@ SHIFT_SHRINKAGE = 0.2  # how much of a lone type's difference is put down to tha
 
 # Confidence
 POPULATION_NOISE = 0.075  # variance of where a whole population lies between two types, whose distance is 1
-CONFIDENCE_LINE = 0.55
+CONFIDENCE_LINE = 0.53
 ABSENT_SHARE = 0.1  # a type with under this share of a group's cells is no evidence that the group is not that type
 DOUBT_LINE = 0.47  # this far along the way to an absent type, a group is as likely to be that type
 DOUBT_WIDTH = 0.035

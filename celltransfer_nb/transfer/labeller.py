@@ -109,7 +109,8 @@ def fit_labeller(model: Model, job: Job, run: Run, *, adapt: bool) -> tuple[Labe
 
     guesses, doubts = _guesses(adapted, sample), None
     if adapted is not method and not method.published:
-        doubts = group_doubts(sample.x.means(guesses, len(model.types)) / method.cell_length, guesses, method.gaussians)
+        centres = sample.x.means(guesses, len(model.types)) / method.cell_length
+        doubts = group_doubts(centres, guesses.bincount(minlength=len(centres)).float(), method.gaussians)
     doublets = None if model.space.scaled else Doublets.fit(cells, landscape, guesses, run)
     variable = model.profile.most_variable(constants.N_GENES, constants.BETWEEN_TYPES)
     variable = torch.cat([variable, landscape.genes]).unique()
