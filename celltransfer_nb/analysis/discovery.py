@@ -6,7 +6,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from ..inputs.cells import Cells
-from ..transfer.fields import DEFAULT_KEY, NOVEL, Fields
+from ..transfer.fields import DEFAULT_KEY, DOUBLET, NOVEL, Fields
 from .codes import at_most, membership, thinned
 from .composition import samples_of
 from .profiles import all_genes, group_means, read_blocks, to_log
@@ -51,7 +51,8 @@ def discover(
     or comes from one sample, and the positions of its `cells`, which `relabel` takes.
     """
     fields = Fields(query, key)
-    samples, novel = samples_of(fields, sample_key), np.flatnonzero(fields.reasons == NOVEL)
+    samples = samples_of(fields, sample_key)
+    novel = np.flatnonzero(fields.novel & fields.reasons.isin([NOVEL, DOUBLET]))
     if len(novel) < MIN_CELLS:
         return pd.DataFrame(columns=COLUMNS)
     cells = all_genes(query, key=key)

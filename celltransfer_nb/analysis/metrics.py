@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..inputs.labels import MISSING, look, read_groups, renamed
 from ..inputs.notes import some
 from ..methods.rejection.thresholds import thresholds_at
-from ..transfer.fields import DEFAULT_KEY, EMPTY, NOVEL, REASONS, Fields
+from ..transfer.fields import DEFAULT_KEY, Fields
 from .codes import crosstab
 
 OVERALL = "overall"
@@ -129,7 +129,7 @@ def rejection_curve(fields: Fields, truth: Truth | None = None) -> pd.DataFrame:
     steps_kept = np.zeros(len(best), np.intp)
     for code in range(n_types):
         steps_kept[best == code] = np.searchsorted(lines[:, code], confidence[best == code], side="right")
-    steps_kept[np.isin(fields.rejections(), [REASONS.index(NOVEL), REASONS.index(EMPTY)])] = 0
+    steps_kept[fields.novel | fields.empty] = 0
 
     def kept(cells: np.ndarray) -> np.ndarray:
         return cells.sum() - np.bincount(steps_kept[cells], minlength=n_steps).cumsum()[:n_steps]
@@ -141,14 +141,25 @@ def rejection_curve(fields: Fields, truth: Truth | None = None) -> pd.DataFrame:
     return curve
 
 
-def usual_fraction(fields: Fields) -> float:
-    """The outlier fraction that most types have."""
-    fractions, counts = np.unique(fields.thresholds["outlier_fraction"], return_counts=True)
-    return float(fractions[counts.argmax()])
+def usual_lines(fields: Fields) -> dict[str, float]:
+    """The `outlier_fraction` and `min_confidence` of all types together, and how many types are `apart` from them.
+
+    The one that was set is the value that most types have. The other follows from it, and is the mean over the
+    reference's cells.
+    """
+    by_fraction, sizes = fields.lines_by_fraction, np.asarray(fields.record["reference"]["n_cells"])
+    lines = {
+        "outlier_fraction": fields.thresholds["outlier_fraction"],
+        "min_confidence": fields.thresholds["confidence"],
+    }
+    usual = {name: float(np.average(values, weights=sizes)) for name, values in lines.items()}
+    name, alike = ("outlier_fraction", by_fraction) if by_fraction.mean() > 0.5 else ("min_confidence", ~by_fraction)
+    values, counts = np.unique(np.asarray(lines[name])[alike], return_counts=True)
+    return usual | {name: float(values[counts.argmax()]), "apart": len(sizes) - int(counts.max())}
 
 
 def rejection_now(fields: Fields, truth: Truth | None = None) -> dict[str, float]:
     """The point of `rejection_curve` at which the thresholds stand and, with a truth, all the figures of `overall`."""
     rejected = fields.rejections() >= 0
     figures = {"rejected": float(rejected.mean())} if truth is None else overall(truth.tally(rejected))
-    return {"outlier_fraction": usual_fraction(fields), **figures}
+    return {"outlier_fraction": usual_lines(fields)["outlier_fraction"], **figures}

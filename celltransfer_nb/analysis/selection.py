@@ -74,7 +74,7 @@ def doubtful_groups(fields: Fields) -> list[tuple[str, np.ndarray]]:
 def describe_cell(fields: Fields, cell: int) -> dict[str, str]:
     """Why one cell has its label."""
     types, best, reason = fields.types, fields.best[cell], fields.reasons[cell]
-    second = runners_up(fields, np.array([cell]))[0]
+    second, parents = runners_up(fields, np.array([cell]))[0], fields.doublets.iloc[cell]
     return {
         "Cell": str(fields.query.obs_names[cell]),
         "Label": str(fields.labels[cell]) + ("" if pd.isna(reason) else f" ({reason})"),
@@ -82,4 +82,4 @@ def describe_cell(fields: Fields, cell: int) -> dict[str, str]:
         "Runner-up": f"{types[second]}, {fields.proba[cell, second]:.0%}",
         "Could be": possible_types(fields, np.array([cell])).index[0],
         "Novelty": f"{fields.novelty[cell]:.2f}",
-    }
+    } | ({} if pd.isna(parents) else {"Likely doublet of": str(parents)})

@@ -60,7 +60,9 @@ def build_parser() -> argparse.ArgumentParser:
     _add_training(annotate).add_argument("--batch-key", metavar="COLUMN", help="the column of donors or batches")
     labels = annotate.add_argument_group("labelling")
     labels.add_argument("--no-adapt", dest="adapt", action="store_false", help="do not adapt to the query's batch")
-    fraction = "the share of held-out reference cells that would be Unknown; higher is stricter"
+    line = "a cell whose best guess is less likely than this is Unknown (default: 0.53)"
+    labels.add_argument("--min-confidence", type=float, metavar="SHARE", help=line)
+    fraction = "set that line instead by the share of held-out reference cells that would be Unknown"
     labels.add_argument("--outlier-fraction", type=float, metavar="SHARE", help=fraction)
     labels.add_argument("--groupby", metavar="COLUMN", help="also give one label to each of the query's clusters")
     labels.add_argument("--key-added", metavar="KEY", help="what the new columns start with (default: celltransfer)")

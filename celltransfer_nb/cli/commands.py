@@ -41,7 +41,8 @@ def annotate(arguments: Namespace) -> None:
     arguments.output = arguments.output or [Path(f"{_stem(arguments.query)}_labelled.h5ad")]
     _check_outputs(arguments, arguments.output, page=arguments.report, model=arguments.save_model)
     query, reference = _read_pair(arguments)
-    options = _given(arguments, *_TRAINING, *_MATRICES, "adapt", "outlier_fraction", "groupby", "key_added")
+    lines = "min_confidence", "outlier_fraction"
+    options = _given(arguments, *_TRAINING, *_MATRICES, *lines, "adapt", "groupby", "key_added")
     model = ct.annotate(query, reference, progress=not arguments.quiet, return_model=True, **options)
     fields = Fields(query, arguments.key_added or DEFAULT_KEY)
     _tell_report(arguments, fields)

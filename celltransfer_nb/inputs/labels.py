@@ -12,10 +12,13 @@ from anndata import AnnData
 
 from ..errors import InputError
 from .notes import Note, some
-from .stores import in_memory
+from .rows import Rows
+from .stores import in_memory, x_of
 
 MAX_TYPES = 1000
 THIN_TYPE = 10
+PROFILE_GENES = 3000
+PANEL_PROFILES = 200  # on a short list of genes, cells express most of them too, but there are more cells
 MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "none", "null"}  # how tools write an empty value as text
 UNLABELLED = MISSING | {"unknown", "unassigned", "unlabelled", "unlabeled"}
 _LIKELY = (r"cell.?type|annot|label|cell.?ontology.?class", r"type|ident|class|cluster|leiden|louvain")
@@ -41,16 +44,19 @@ def read_labels(reference: AnnData, label_key: str | None) -> Labels:
             f"The reference's {label_key!r} has {'only one type, ' + some(types) if types else 'no labelled cells'}; "
             f"at least two types are needed. {_suggest(reference, label_key)}"
         )
-    if len(types) > MAX_TYPES:
+    profiles = len(types) <= MAX_TYPES and np.median(sizes) < THIN_TYPE and holds_profiles(reference)
+    if len(types) > MAX_TYPES or (len(types) > 20 and len(types) > sizes.sum() / 2 and not profiles):
         raise InputError(
             f"The reference's {label_key!r} has {len(types):,} different values for {sizes.sum():,} cells, so it does "
             f"not hold cell types (the limit is {MAX_TYPES:,}, and one per two cells). {_suggest(reference, label_key)}"
         )
-    notes = [Note("reference", "labels", f"{len(types)} types in {label_key!r}, on {sizes.sum():,} cells.")]
+    rows = "profiles" if profiles else "cells"
+    notes = [Note("reference", "labels", f"{len(types)} types in {label_key!r}, on {sizes.sum():,} {rows}.")]
     if n_unlabelled := int((codes < 0).sum()):
         message = f"{n_unlabelled:,} cells are unlabelled (missing, empty or Unknown) and were not trained on."
         notes.append(Note("reference", "unlabelled", message))
-    if thin := [f"{name} ({size})" for name, size in zip(types, sizes, strict=True) if size < THIN_TYPE]:
+    thin = [f"{name} ({size})" for name, size in zip(types, sizes, strict=True) if size < THIN_TYPE]
+    if thin and not profiles:
         message = f"Thin types, with under {THIN_TYPE} cells, may be missed: {', '.join(thin)}."
         notes.append(Note("reference", "thin types", message))
     loose = pd.Index([unicodedata.normalize("NFKC", name).casefold().strip(" .") for name in types])
@@ -59,6 +65,16 @@ def read_labels(reference: AnnData, label_key: str | None) -> Labels:
         message = f"{alike} are spelled nearly alike, and were kept apart. If they are one type, give them one name."
         notes.append(Note("reference", "labels", message, "warning"))
     return Labels(types, codes, _colors(reference, label_key, column, types), notes)
+
+
+def holds_profiles(adata: AnnData) -> bool:
+    """Whether the rows can be bulk samples or types' means, which express far more of the genes than cells do."""
+    matrix = x_of(adata)
+    if matrix is None or not adata.n_vars or adata.n_obs > THIN_TYPE * MAX_TYPES:
+        return False
+    rows = Rows(matrix.to_numpy() if isinstance(matrix, pd.DataFrame) else matrix)
+    n_genes = np.median((rows.sample > 0).sum(1))
+    return bool(n_genes >= PROFILE_GENES or (adata.n_obs <= PANEL_PROFILES and n_genes >= adata.n_vars / 2))
 
 
 def read_groups(adata: AnnData, key: str, side: str = "query") -> pd.Categorical:
@@ -86,7 +102,7 @@ def look(name: object) -> str:
 def likely_label_columns(adata: AnnData) -> list[str]:
     """The columns of obs that could hold cell types, the likeliest first."""
     obs = in_memory(adata.obs)
-    limit = min(MAX_TYPES, max(20, len(obs) // 2))
+    limit = MAX_TYPES if len(obs) < 2 * MAX_TYPES and holds_profiles(adata) else min(MAX_TYPES, max(20, len(obs) // 2))
     keys = [key for key, values in obs.items() if _could_group(values) and 2 <= values.nunique() <= limit]
     return sorted(keys, key=lambda key: [not re.search(words, str(key), re.IGNORECASE) for words in _LIKELY])
 

@@ -10,13 +10,15 @@ from torch import Tensor
 
 from . import constants
 from .adaptation.landscape import Place, Sample
-from .rejection.calibration import gaps_between, probabilities
+from .rejection.calibration import fit_sharpness, gaps_between, probabilities
 from .training.events import Snapshot
 from .training.gaussian import Gaussians
 from .training.run import Run
 from .training.values import Feeder, Moments, rescale, standardised, with_values
 
 State = dict[str, Tensor]
+MAX_GENES = 4000
+USUAL_GAP = 100  # between two types, in log likelihood: the scale that other kinds of score are first put on
 
 
 class Prediction(NamedTuple):
@@ -80,7 +82,8 @@ class Method(torch.nn.Module):
 
     def choose_genes(self, profile: Moments) -> Tensor:
         """The columns that it reads."""
-        return profile.most_variable(constants.N_GENES, between=constants.BETWEEN_TYPES)
+        n_genes = max(constants.N_GENES, min(constants.GENES_PER_TYPE * len(profile.sizes), MAX_GENES))
+        return profile.most_variable(n_genes, between=constants.BETWEEN_TYPES)
 
     def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         """The trained method, and its probabilities for reference cells that it was not trained on."""
@@ -98,15 +101,17 @@ class Method(torch.nn.Module):
             return scores.softmax(1)
         if place is not None and "sampled" in self.state:
             scores = self.pooled(scores, place)
-        return probabilities(scores, self.state["gaps"])
+        return probabilities(self.state["sharpness"] * scores, self.state["sharpness"] * self.state["gaps"])
 
     def pooled(self, scores: Tensor, place: Place) -> Tensor:
         """The scores with what the query's own structure says."""
         return place.pool(scores, self.state["sampled"])
 
-    def calibrated(self, at_types: Tensor) -> Self:
-        """A copy that can give probabilities, from the mean scores of each type's cells."""
-        return self.replace(gaps=gaps_between(at_types))
+    def calibrated(self, at_types: Tensor, scores: Tensor, types: Tensor) -> Self:
+        """A copy that can give probabilities, from the mean scores of each type's cells and some held-out cells'."""
+        gaps = gaps_between(at_types)
+        expected = USUAL_GAP / float(gaps.mean().clamp(min=1e-9))
+        return self.replace(gaps=gaps, sharpness=fit_sharpness(scores, types, gaps, expected))
 
     def embed(self, x: Tensor) -> Tensor:
         return self.predict(x).embedding

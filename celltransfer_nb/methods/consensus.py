@@ -9,7 +9,7 @@ from torch import Tensor
 from .adaptation.landscape import Place, Sample, query_types
 from .adaptation.shift import match_types, moved
 from .base import Method, Prediction
-from .rejection.calibration import gaps_between
+from .rejection.calibration import fit_sharpness, gaps_between
 from .training.gaussian import Gaussians
 from .training.run import Run
 from .training.splits import folds
@@ -26,16 +26,23 @@ class Consensus(Method):
         run.report("Training", 0, N_FOLDS + 1)
         model = Gaussians.fit(cells, types, n_types, run)
         trained = self._with(model, model.axes(64))
-        proba = trained.predict(cells).proba
+        scores = trained.scores(cells)
         with run.stoppable():
             for index in range(N_FOLDS):
                 if run.stopped or not (held := fold == index).any():
                     break
                 rest = Gaussians.fit(cells[~held], types[~held], n_types, run)
-                proba[held] = self._with(rest, trained.state["axes"]).predict(cells[held]).proba
-                accuracy = (proba[held].argmax(1) == types[held]).float().mean()
+                scores[held] = F.linear(cells[held], *rest.first_guess())
+                accuracy = (scores[held].argmax(1) == types[held]).float().mean()
                 run.report("Training", index + 2, N_FOLDS + 1, validation_accuracy=float(accuracy))
-        return trained, proba[(fold >= 0) | (fold.max() < 0)]
+        held = (fold >= 0) | (fold.max() < 0)
+        trained = trained.calibrated(trained.scores(model.means), scores[held], types[held])
+        return trained, trained.probabilities(scores[held])
+
+    def calibrated(self, at_types: Tensor, scores: Tensor, types: Tensor) -> Self:
+        """Its scores are log likelihoods already. Held-out cells can only show that they overstate the evidence."""
+        gaps = gaps_between(at_types)
+        return self.replace(gaps=gaps, sharpness=fit_sharpness(scores, types, gaps, 1).clamp(max=1))
 
     def scores(self, x: Tensor) -> Tensor:
         return F.linear(x, self.state["weight"], self.state["bias"])

@@ -2,6 +2,7 @@
 
 # The reference
 N_GENES = 1500
+GENES_PER_TYPE = 10  # where that makes more
 BETWEEN_TYPES = 2.0  # in choosing genes: the weight of the variance between types, beside that between cells
 N_FACTORS = 30  # directions in which the cells of one type vary together
 NOISE_FLOOR = 0.2  # variance added over all genes, since one that is quiet in the reference need not stay so
@@ -23,6 +24,7 @@ SHIFT_SHRINKAGE = 0.2  # how much of a lone type's difference is put down to tha
 
 # Confidence
 POPULATION_NOISE = 0.075  # variance of where a whole population lies between two types, whose distance is 1
+SHARPNESS_PRIOR = 5.0  # the log likelihood that held-out cells must gain to change the scores' scale e-fold
 CONFIDENCE_LINE = 0.53
 ABSENT_SHARE = 0.1  # a type with under this share of a group's cells is no evidence that the group is not that type
 DOUBT_LINE = 0.47  # this far along the way to an absent type, a group is as likely to be that type

@@ -50,7 +50,7 @@ class Jind(Network):
         limits = torch.as_tensor(thresholds_at(quantiles, np.full(len(shares), OUTLIER_FRACTION))).to(proba)
         fixed = self.fixed_thresholds(proba.argmax(1).bincount(minlength=len(shares))).to(proba)
         trained = trained.replace(codes=codes, axes=axes, limits=torch.where(fixed.isnan(), limits, fixed))
-        trained = trained.calibrated(group_means(scores, types, len(shares))[0])
+        trained = trained.calibrated(group_means(scores, types, len(shares))[0], scores[held], types[held])
         return trained, trained.probabilities(scores[held])
 
     def fixed_thresholds(self, counts: Tensor) -> Tensor:

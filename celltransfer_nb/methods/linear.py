@@ -10,7 +10,6 @@ from . import constants
 from .adaptation.landscape import Place, Sample
 from .adaptation.shift import match_types
 from .base import Method, Prediction
-from .rejection.calibration import fit_temperature
 from .training.algebra import group_means, principal_axes
 from .training.gaussian import Gaussians
 from .training.run import Run
@@ -36,14 +35,12 @@ class Linear(Method):
         weight, leverage = _ridge(rows, targets, held)
         scores = rows[held] @ weight
         scores = (targets[held] - (targets[held] - scores) / (1 - leverage[:, None])) / roots[held]  # leaving each out
-        temperature = fit_temperature(scores, types[held])
         run.report("Training", 1, 1, validation_accuracy=float((scores.argmax(1) == types[held]).float().mean()))
-        weight = weight / temperature
         axes = principal_axes((means - centre) @ weight, 64, run)[0]
         gaussians = Gaussians.fit(cells, types, len(sizes), run)
         trained = self.replace(**vars(gaussians), weight=weight.T, bias=-centre @ weight, axes=axes)
-        trained = trained.calibrated(trained.scores(means))
-        return trained, trained.probabilities(scores / temperature)
+        trained = trained.calibrated(trained.scores(means), scores, types[held])
+        return trained, trained.probabilities(scores)
 
     def scores(self, x: Tensor) -> Tensor:
         return F.linear(x, self.state["weight"], self.state["bias"])

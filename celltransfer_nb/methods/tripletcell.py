@@ -59,7 +59,8 @@ class TripletCell(Network):
         trained, kept, held = self.supervised(start | new_layers("head", [64, len(shares)], run), loss, x, types, run)
         embedding = x.apply(trained.embed)
         trained = trained.replace(neighbours=embedding[kept])
-        trained = trained.calibrated(group_means(trained._log_votes(embedding[kept]), types[kept], len(shares))[0])
+        at_types = group_means(trained._log_votes(embedding[kept]), types[kept], len(shares))[0]
+        trained = trained.calibrated(at_types, trained._log_votes(embedding[held]), types[held])
         return trained, trained._proba(embedding[held])
 
     def fixed_thresholds(self, counts: Tensor) -> Tensor:

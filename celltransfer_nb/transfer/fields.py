@@ -116,6 +116,10 @@ class Fields:
         return self.query.obs[self.name("n_genes")].to_numpy()
 
     @property
+    def novel(self) -> np.ndarray:
+        return self.novelty > self.thresholds["novelty"]
+
+    @property
     def empty(self) -> np.ndarray:
         """Which barcodes have too few counts to be judged, or only ambient RNA."""
         found = self.query.obs.get(self.name("empty_droplet"))
@@ -171,7 +175,7 @@ class Fields:
         limits = self.thresholds
         reason = np.full(self.query.n_obs, -1, np.int8)
         reason[self.confidence < np.asarray(limits["confidence"])[self.best]] = REASONS.index(UNSURE)
-        reason[self.novelty > limits["novelty"]] = REASONS.index(NOVEL)
+        reason[self.novel] = REASONS.index(NOVEL)
         reason[(reason >= 0) & self.doublets.notna().to_numpy()] = REASONS.index(DOUBLET)
         reason[self.empty] = REASONS.index(EMPTY)
         return reason

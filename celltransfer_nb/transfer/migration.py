@@ -9,7 +9,6 @@ from torch import Tensor
 from ..methods.base import Method, State
 from ..methods.consensus import Consensus
 from ..methods.linear import Linear
-from ..methods.rejection.calibration import gaps_between
 from ..methods.rejection.markers import Levels
 from ..methods.rejection.thresholds import confidence_quantiles
 from ..methods.training.gaussian import Gaussians
@@ -35,7 +34,10 @@ def from_format_1(arrays: State, scorer: Method, *, scaled: bool) -> tuple[State
     elif not scorer.published:
         scorer = _as_trained(scorer, old, columns)
     if isinstance(scorer, Consensus | Linear):  # their confidences have changed, and the held-out cells are gone
-        new["quantiles"] = torch.from_numpy(confidence_quantiles(_simulated_proba(scorer).numpy()))
+        cells, types = _simulated(scorer.gaussians)
+        scores = scorer.scores(cells)
+        scorer = scorer.calibrated(scorer.scores(scorer.gaussians.means), scores, types)
+        new["quantiles"] = torch.from_numpy(confidence_quantiles(scorer.probabilities(scores).numpy()))
     return arrays | new, scorer
 
 
@@ -47,17 +49,13 @@ def _as_trained(scorer: Method, profile: Moments, columns: Tensor) -> Method:
         means, spread = profile.on_unit_cells(columns)
         gaussians = Gaussians.from_moments(means, spread, torch.zeros(len(columns), 0), profile.sizes)
         state |= vars(replace(gaussians, means=scorer.state["means"]))
-        state |= {name: scorer.state[name] / scorer.state["temperature"] for name in ("weight", "bias")}
-        state["axes"] = scorer.state["axes"] * scorer.state["temperature"]
-    scorer = scorer.replace(**state, gaps=torch.zeros(n_types, n_types))
-    if isinstance(scorer, Consensus | Linear):
-        return scorer.replace(gaps=gaps_between(scorer.scores(scorer.gaussians.means)))
-    return scorer
+    # With no gaps and a sharpness of 1, a network's probabilities are those that its thresholds were set on.
+    return scorer.replace(**state, gaps=torch.zeros(n_types, n_types), sharpness=torch.tensor(1.0))
 
 
-def _simulated_proba(scorer: Method) -> Tensor:
-    """Probabilities of cells that are drawn from the method's own Gaussians."""
-    run, model = Run(), scorer.gaussians
-    types = torch.arange(min(SIMULATED_CELLS, 200 * len(model.means))) % len(model.means)
+def _simulated(model: Gaussians) -> tuple[Tensor, Tensor]:
+    """Cells that are drawn from the Gaussians, and their types."""
+    run, n_types = Run(), len(model.means)
+    types = torch.arange(min(SIMULATED_CELLS, 200 * n_types)) % n_types
     cells = model.means[types] + run.normal(len(types), len(model.noise)) * model.noise.sqrt()
-    return scorer.predict(cells + run.normal(len(types), model.factors.shape[1]) @ model.factors.T).proba
+    return cells + run.normal(len(types), model.factors.shape[1]) @ model.factors.T, types

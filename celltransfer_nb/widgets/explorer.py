@@ -82,8 +82,8 @@ class Explorer(Review, w.VBox):
         The AnnData that the explorer writes to.
     selection
         The positions of the selected cells, as a sorted list. Set it to positions, a mask or barcodes.
-    outlier_fraction, novelty
-        The two sliders. Setting one is `set_threshold`. All three are traits, so they can be observed.
+    min_confidence, outlier_fraction, novelty
+        The sliders. Setting one is `set_threshold`. They and `selection` are traits, so they can be observed.
     """
 
     children: Sequence[w.Widget]

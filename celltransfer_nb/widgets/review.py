@@ -2,7 +2,7 @@
 
 import warnings
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,11 +12,11 @@ from anndata import AnnData, ImplicitModificationWarning
 
 from ..analysis.codes import positions
 from ..analysis.corrections import relabel
-from ..analysis.metrics import usual_fraction
+from ..analysis.metrics import usual_lines
 from ..analysis.selection import doubtful_groups
 from ..transfer import log
 from ..transfer.fields import Fields
-from ..transfer.thresholds import set_threshold
+from ..transfer.thresholds import Setting, set_threshold
 
 _open: "weakref.WeakSet[Review]" = weakref.WeakSet()
 
@@ -30,7 +30,8 @@ def refresh_all(*_: Any) -> None:
 class Review(traitlets.HasTraits):
     """The query is the only store of thresholds and corrections. The traits mirror it, and write through to it."""
 
-    outlier_fraction = traitlets.CFloat(help="Setting it sets every type's. It reads as the one that most types have.")
+    min_confidence = traitlets.CFloat(help="Less confident cells are Unknown. Setting it sets every type's line.")
+    outlier_fraction = traitlets.CFloat(help="The same lines, as the share of held-out reference cells below them.")
     novelty = traitlets.CFloat(help="Cells with a higher novelty are Unknown.")
     selection = traitlets.Any(help="The selected cells' positions, as a sorted list. Also takes a mask or barcodes.")
 
@@ -78,11 +79,11 @@ class Review(traitlets.HasTraits):
         return None
 
     def set_threshold(
-        self, outlier_fraction: float | Mapping[str, float] | None = None, *, novelty: float | None = None
+        self, outlier_fraction: Setting = None, *, min_confidence: Setting = None, novelty: float | None = None
     ) -> None:
         """`set_threshold` on the query."""
         with self._writing():
-            set_threshold(self.query, outlier_fraction, novelty=novelty, key=self.key)
+            set_threshold(self.query, outlier_fraction, min_confidence=min_confidence, novelty=novelty, key=self.key)
 
     def relabel(self, label: str | None) -> None:
         """Give the selected cells a known type, a new one or "Unknown". None hands them back to the model."""
@@ -149,7 +150,8 @@ class Review(traitlets.HasTraits):
         self._mirror()
 
     def _mirror(self) -> None:
-        values = {"outlier_fraction": usual_fraction(self.fields), "novelty": float(self.fields.thresholds["novelty"])}
+        values: dict[str, Any] = usual_lines(self.fields) | {"novelty": float(self.fields.thresholds["novelty"])}
+        del values["apart"]
         if self._listed is not self.cells:
             self._listed, values["selection"] = self.cells, self.cells.tolist()
         for name, value in values.items():
@@ -157,7 +159,7 @@ class Review(traitlets.HasTraits):
             setattr(self, name, value)
 
     # A validator, because an observer would miss setting the usual fraction again to bring all types back to it.
-    @traitlets.validate("outlier_fraction", "novelty", "selection")
+    @traitlets.validate("min_confidence", "outlier_fraction", "novelty", "selection")
     def _write_through(self, proposal: Any) -> Any:
         name, value = proposal.trait.name, proposal.value
         if self._mirroring:

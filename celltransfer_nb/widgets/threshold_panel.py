@@ -1,5 +1,6 @@
 """The sliders that move the Unknown line, each beside what it does to the query."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import ipywidgets as w
@@ -7,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..analysis import overview
-from ..analysis.metrics import rejection_curve, rejection_now, usual_fraction
+from ..analysis.metrics import rejection_curve, rejection_now, usual_lines
 from ..plots import specs
-from ..transfer.fields import NOVEL, REASONS, UNKNOWN, UNSURE
+from ..transfer.fields import UNKNOWN
 from . import parts
 from .chart import Chart, Row
 
@@ -33,6 +34,7 @@ class ThresholdPanel(w.VBox):
         }
         types = [("all types", ALL_TYPES), *((name, code) for code, name in enumerate(self.fields.types))]
         self.type_menu = parts.menu("Unknown line for", types, self.draw)
+        self.confidence = w.FloatSlider(description="Confidence below", max=1, step=0.01)
         self.fraction = w.FloatSlider(description="Outlier fraction", max=0.5, step=0.005, readout_format=".1%")
         self.novelty = w.FloatSlider(description="Novelty above", max=1, step=0.01)
         self.unsure, self.novel, self.figures = w.HTML(), w.HTML(), w.HTML()
@@ -40,25 +42,31 @@ class ThresholdPanel(w.VBox):
         self.novelties = Chart("Histogram of novelty", lambda *pick: self._select("novelty", *pick))
         self.curve = Chart("Rejection curve", lambda _, last, __: explorer.set_threshold(last["outlier_fraction"]))
         self._curve_for: Any = None
-        self.fraction.observe(self._slid, "value")
-        self.novelty.observe(self._slid, "value")
+        self.sliders = {"min_confidence": self.confidence, "outlier_fraction": self.fraction, "novelty": self.novelty}
+        for name, slider in self.sliders.items():
+            slider.observe(partial(self._slid, name), "value")
         heading = parts.row(self.type_menu)
-        children = [self.fraction, self.unsure, self.confidences, self.novelty, self.novel, self.novelties]
+        children = [self.confidence, self.fraction, self.unsure, self.confidences]
+        children += [self.novelty, self.novel, self.novelties]
         super().__init__([heading, *children, self.figures, self.curve])
         parts.styled(self, "card narrow")
 
     def draw(self) -> None:
         fields, code, selected = self.fields, self.type_menu.value, self.explorer.selected
-        fraction, novelty = self._positions()
-        self.fraction.max = max(self.fraction.max, fraction)
-        self.fraction.value, self.novelty.value = fraction, novelty
+        positions = self._positions()
+        for name, slider in self.sliders.items():
+            # On a step, or the page would round it and send that back, by when the other slider may have moved on.
+            value = round(round(positions[name] / slider.step) * slider.step, 6)
+            slider.max = max(slider.max, value)
+            slider.value = value
 
-        cells, reasons, lines = self._cells(), fields.reasons.codes, overview.confidence_lines(fields)
-        unsure, novel = (reasons == REASONS.index(UNSURE))[cells], reasons == REASONS.index(NOVEL)
+        cells, lines, novelty = self._cells(), overview.confidence_lines(fields), positions["novelty"]
         unknown = np.asarray(fields.labels == UNKNOWN)
-        others = np.count_nonzero(np.asarray(fields.thresholds["outlier_fraction"]) != fraction)
-        own_lines = f"; {parts.counted(others, 'type')} set apart" if others and code == ALL_TYPES else ""
-        hint = f"Set so that {fraction:.1%} of held-out reference cells would be Unknown"
+        judged = unknown & ~fields.empty & fields.manual.isna()
+        unsure, novel = (judged & ~fields.novel)[cells], judged & fields.novel
+        apart = int(positions.get("apart", 0))
+        own_lines = f"; {parts.counted(apart, 'type')} set apart" if apart else ""
+        hint = f"Both sliders move one line. {positions['outlier_fraction']:.1%} of held-out reference cells are below"
         self.unsure.value = _effect(unsure, "too unsure", hint, own_lines)
         self.novel.value = _effect(novel, "too novel", "Novelty runs from 0, like the reference, to 1")
         bins = overview.histogram(self.bins["confidence"][cells], unknown[cells], selected[cells])
@@ -82,23 +90,24 @@ class ThresholdPanel(w.VBox):
             )
             self.figures.value = f'<div class="ct-figures" title="Before any correction">{boxes}</div>'
 
-    def _positions(self) -> tuple[float, float]:
+    def _positions(self) -> dict[str, float]:
         limits, code = self.fields.thresholds, self.type_menu.value
-        fraction = usual_fraction(self.fields) if code == ALL_TYPES else limits["outlier_fraction"][code]
-        return float(fraction), float(limits["novelty"])
+        if code == ALL_TYPES:
+            lines = usual_lines(self.fields)
+        else:
+            lines = {"outlier_fraction": limits["outlier_fraction"][code], "min_confidence": limits["confidence"][code]}
+        return lines | {"novelty": float(limits["novelty"])}
 
     def _cells(self) -> Any:
         return slice(None) if self.type_menu.value == ALL_TYPES else self.fields.best == self.type_menu.value
 
-    def _slid(self, change: Any) -> None:
-        slider, code, value = change.owner, self.type_menu.value, round(change.new, 6)
-        # The page rounds a value that code has set to the nearest step, and sends that back.
-        if abs(value - self._positions()[slider is self.novelty]) < 0.51 * slider.step:
-            return
-        if slider is self.novelty:
-            self.explorer.set_threshold(novelty=value)
-        else:
-            self.explorer.set_threshold(value if code == ALL_TYPES else {self.fields.types[code]: value})
+    def _slid(self, name: str, change: Any) -> None:
+        code, value = self.type_menu.value, round(change.new, 6)
+        if abs(value - self._positions()[name]) < 0.51 * change.owner.step:
+            return  # `draw` put it there
+        for_all = name == "novelty" or code == ALL_TYPES
+        setting: Any = value if for_all else {self.fields.types[code]: value}
+        self.explorer.set_threshold(**{name: setting})
 
     def _select(self, field: str, first: Row, last: Row, add: bool) -> None:
         low, high = sorted([first["bin"], last["bin"]])

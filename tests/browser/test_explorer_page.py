@@ -138,7 +138,7 @@ def test_one_type_s_slider_and_the_keyboard(notebook, screen):
 
 def test_a_value_from_code_is_not_rounded_by_the_slider(notebook, screen):
     notebook.execute("ct.set_threshold(query, 0.1234)")
-    expect(screen.root.locator(".widget-readout").first).to_have_text(re.compile(r"12\.[35]%"))
+    expect(screen.root.locator(".widget-readout").nth(1)).to_have_text(re.compile(r"12\.[35]%"))
     screen.legend("beta").click()  # whatever the slider sent back comes before this
     notebook.wait_for("explorer.selection")
     assert notebook.value("explorer.outlier_fraction") == 0.1234

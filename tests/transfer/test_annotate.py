@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import celltransfer_nb as ct
 from celltransfer_nb.methods.registry import METHODS
-from celltransfer_nb.transfer import labeller, training
+from celltransfer_nb.transfer import labeller, sampling, training
 from celltransfer_nb.transfer.fields import Fields
 from tests.simulate import TYPES, simulate
 
@@ -131,7 +131,7 @@ def test_an_interrupt_keeps_whole_fields_and_says_so(pair, stage):
     assert ct.evaluate(query, "cell_type").loc["overall", "raw"] > 0.9
 
 
-@pytest.mark.parametrize("place", [(labeller.Labeller, "_label"), (Fields, "refresh")])
+@pytest.mark.parametrize("place", [(labeller.Labeller, "label"), (Fields, "refresh")])
 def test_an_interrupt_elsewhere_writes_all_or_nothing(pair, monkeypatch, place):
     reference, query = pair
 
@@ -152,7 +152,7 @@ def test_progress_is_a_bar_outside_a_notebook(pair, capsys):
 
 
 def test_large_sides_are_sampled_and_every_cell_is_labelled(monkeypatch):
-    monkeypatch.setattr(labeller, "SAMPLE_CELLS", 300)
+    monkeypatch.setattr(sampling, "SAMPLE_CELLS", 300)
     monkeypatch.setattr(training, "MAX_CELLS", 200)
     query = simulate(1500, batch=0.4, seed=2)
     ct.annotate(query, simulate(900, shares=[0.9, 0.04, 0.03, 0.03], seed=1), **QUIET)
@@ -161,7 +161,7 @@ def test_large_sides_are_sampled_and_every_cell_is_labelled(monkeypatch):
 
 
 def test_cells_are_found_among_empty_droplets(monkeypatch, pair):
-    monkeypatch.setattr(labeller, "SAMPLE_CELLS", 300)
+    monkeypatch.setattr(sampling, "SAMPLE_CELLS", 300)
     reference, query = pair
     droplets = ad.concat([query, simulate(6000, depth=2, seed=3)])
     with pytest.warns(ct.InputWarning, match="6,000 cells express under"):

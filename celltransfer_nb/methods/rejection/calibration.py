@@ -2,12 +2,12 @@
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from .. import constants
 
 SET_CUTOFF = 0.05
+N_JUDGED = 1000
 
 
 def gaps_between(at_types: Tensor) -> Tensor:
@@ -28,14 +28,16 @@ def probabilities(scores: Tensor, gaps: Tensor) -> Tensor:
     return ((scores - top) / (1 + constants.POPULATION_NOISE * gaps[best[:, 0]])).softmax(1)
 
 
-def fit_temperature(scores: Tensor, types: Tensor) -> Tensor:
-    """What to divide scores by, so that held-out cells' true types are likeliest."""
-    truth = F.one_hot(types, scores.shape[1]).float()
-    # Platt's targets: n cells without an error do not show that there will never be one.
-    truth += F.one_hot(scores.topk(2).indices, scores.shape[1]).sum(1) / len(types)
-    candidates = scores.std(1).mean().clamp(min=1e-6) * torch.logspace(-3, 0.5, 36, device=scores.device)
-    losses = [-(truth * (scores / candidate).log_softmax(1)).sum() for candidate in candidates]
-    return candidates[torch.stack(losses).argmin()]
+def fit_sharpness(scores: Tensor, types: Tensor, gaps: Tensor, expected: float) -> Tensor:
+    """The factor on scores under which held-out cells' true types are likeliest. It takes many to move it far."""
+    steps, step = torch.linspace(-5, 2, 29, device=scores.device), 1 + len(types) // N_JUDGED
+    scores, types = scores[::step], types[::step, None]
+
+    def loss(factor: Tensor) -> Tensor:
+        return -probabilities(factor * scores, factor * gaps).gather(1, types).clamp(min=1e-6).log().sum()
+
+    losses = torch.stack([loss(expected * size.exp()) for size in steps]) + constants.SHARPNESS_PRIOR * steps**2
+    return expected * steps[losses.argmin()].exp()
 
 
 def possible_types(proba: np.ndarray) -> np.ndarray:

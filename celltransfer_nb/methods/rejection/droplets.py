@@ -25,7 +25,7 @@ class Droplets:
 
     @classmethod
     def fit(cls, cells: sparse.csr_array, profiles: Tensor | None) -> Self:
-        """`profiles` are the mean counts of the reference's types. Scaled values have none, and no molecules to count."""
+        """`profiles` are the mean counts of the reference's types. Scaled values have none to count."""
         min_genes = fewest_genes(cells)
         if profiles is None:
             return cls(min_genes)
