@@ -93,9 +93,18 @@ class Consensus(Method):
         model = Gaussians.from_moments(means, spread, factors, old.sizes)
         # The reference's cells are already drawn in the embedding, so the types must keep their places in it.
         places = old.means @ self.state["axes"] - self.state["origin"]
-        return self._with(model, model.axes_onto(places)), genes[chosen]
+        sharpness = self.state["sharpness"] * _real_share(means, spread, old.sizes)
+        return self._with(model, model.axes_onto(places)).replace(sharpness=sharpness), genes[chosen]
 
     def _with(self, model: Gaussians, axes: Tensor) -> Self:
         weight, bias = model.first_guess()
         gaps, origin = gaps_between(model.means @ weight.T), model.means.mean(0) @ axes
         return self.replace(**vars(model), weight=weight, bias=bias, gaps=gaps, axes=axes, origin=origin)
+
+
+def _real_share(means: Tensor, spread: Tensor, sizes: Tensor) -> Tensor:
+    """How much of the difference between the types' means is more than chance. It stands in for held-out cells."""
+    shares = sizes / sizes.sum()
+    between = sizes @ ((means - shares @ means) ** 2).sum(1)
+    by_chance = (1 - shares) @ spread.sum(1)
+    return (1 - by_chance / between.clamp(min=1e-12)).clamp(min=0.01)

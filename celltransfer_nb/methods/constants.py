@@ -14,26 +14,32 @@ N_QUERY_GENES = 2000
 N_COMPONENTS = 40
 N_NEIGHBOURS = 8
 NEIGHBOUR_SHARE = 0.33  # of a cell's evidence
+QUERY_FLOOR = 0.1  # of the mean variance, added to each component's
+ADAPTABLE_CELLS = 10  # in fewer, a batch effect cannot be told from the cells' own noise
 GROUP_CELLS = 15  # fewer say little about their type, or about the batch
 
 # The batch effect
 ROUNDS = 5
 SIZE_POWER = 0.67  # between a vote for each cell (1) and a vote for each type (0)
+STRAY_CELLS = 2  # a group of this many cells has half the vote that its size would give it
+CONTRAST_RANGE = 0.1, 1.5
 CONTRAST_PRIOR = 0.1  # how firmly the contrast is held to the likeness of the two sides' average cells
 SHIFT_SHRINKAGE = 0.2  # how much of a lone type's difference is put down to that type, not to the batch
 
 # Confidence
-POPULATION_NOISE = 0.075  # variance of where a whole population lies between two types, whose distance is 1
+POPULATION_NOISE = 0.1  # variance of where a whole population lies between two types, whose distance is 1
 SHARPNESS_PRIOR = 5.0  # the log likelihood that held-out cells must gain to change the scores' scale e-fold
-CONFIDENCE_LINE = 0.53
+CONFIDENCE_LINE = 0.58
 ABSENT_SHARE = 0.1  # a type with under this share of a group's cells is no evidence that the group is not that type
 DOUBT_LINE = 0.47  # this far along the way to an absent type, a group is as likely to be that type
 DOUBT_WIDTH = 0.035
 
 # Novelty
 PATCH_CELLS = 25  # in a patch of the query, and at least in a subtype of the reference
+MIN_PATCHES = 30  # a small query gets smaller patches
 MAX_SUBTYPES = 6
 LEVEL_FACTOR = 0.1  # log counts per 1,000, so that a trace of ambient RNA is next to nothing
+MARKER_FLOOR = 0.1  # of the mean level, added to both sides of a fold change
 FOLD = 1.5  # a smaller difference in a gene's level is neither a loss nor a gain
 PATCH_TOLERANCE = 0.09  # losing this much more of its markers makes a patch count e times less as an anchor
 TYPE_TOLERANCE = 0.2  # the same for a type's anchors, among those of all types
@@ -45,16 +51,18 @@ PATTERN_LINE = 0.32  # under this, a marker pattern is strange whatever the anch
 NO_PATTERN = 0.65  # and by this much where there is none at all
 WITNESSES = 3  # other types that must gain the same genes for that to be a shared response,
 SHARED_DISCOUNT = 1.1  # and how much of the strangeness that takes away
-NOVELTY_LINE = 0.4  # the strangeness that is reported as a novelty of 0.5
-LIKENESS_ERROR = 0.7
+NOVELTY_LINE = 0.41  # the strangeness that is reported as a novelty of 0.5
+LIKENESS_ERROR = 0.7  # the weight of a reference type's own uncertainty against its likeness to a group
 LIKENESS_LINE = 0.9  # a query with no group above it is another tissue
 
 # Empty droplets
+FEWEST_GENES = 0.05  # the share of a usual cell's genes that it takes to be judged at all,
+FEWEST_GENES_RANGE = 3, 50
 DROPLET_SHARE = 0.25  # a barcode is tested if it has under this share of a typical cell's molecules,
 DROPLET_MOLECULES = 500  # and under this many
 DROPLET_MARGIN = 4.0  # further log odds that it takes to be a cell where nearly all barcodes are empty
 
 # Doublets
-DOUBLET_RATE = 0.15
+DOUBLET_RATE = 0.15  # high, since a loaded lane has that many and a false alarm costs only an Unknown
 DOUBLET_NEIGHBOURS = 20
 DOUBLET_DEPTH = 2.0  # the weight of the number of genes, beside each direction that parts the types

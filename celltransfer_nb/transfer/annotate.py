@@ -125,7 +125,7 @@ def annotate(
     groupby
         A column of the query's clusters. Each also gets one label, its cells' commonest.
     min_confidence
-        A cell whose best guess has a lower probability is Unknown. The default is 0.53; `set_threshold` moves it later.
+        A cell whose best guess has a lower probability is Unknown. The default is 0.58; `set_threshold` moves it later.
     outlier_fraction
         Instead, put that line where this share of held-out reference cells would be Unknown. The published forms do
         so by default, at 0.05.

@@ -23,7 +23,6 @@ from .model import Model
 from .reader import Reader
 from .sampling import sample_cells
 
-ADAPTABLE_CELLS = 10  # in fewer, a batch effect cannot be told from the cells' own noise
 PIECE_CELLS = 512  # dense pieces of this size stay in the processor's cache
 
 
@@ -99,7 +98,7 @@ def fit_labeller(model: Model, job: Job, run: Run, *, adapt: bool) -> tuple[Labe
 
     method = adapted = reader.method
     sample, offsets = Sample(x, place, model.landmarks), None
-    if adapt and len(rows) >= ADAPTABLE_CELLS and not run.stopped:
+    if adapt and len(rows) >= constants.ADAPTABLE_CELLS and not run.stopped:
         adapted = method.adapt(sample, run)
         if job.batches is not None and not run.stopped:
             batches = job.batches[rows].to(run.device)

@@ -22,13 +22,14 @@ SIMULATED_CELLS = 10_000
 def from_format_1(arrays: State, scorer: Method, *, scaled: bool) -> tuple[State, Method]:
     """The arrays and the method, as format 2 would hold them."""
     old = Moments(*(arrays[f"profile.{name}"] for name in Moments._fields))
-    profile, columns = old if scaled else old.rescaled(1 / COUNT_FACTOR), arrays["columns"]
+    profile, columns = _undamped(old, scaled=scaled), arrays["columns"]
     counts, spread = profile.linear_moments()
     error = (spread / (profile.sizes[:, None] - 1).clamp(min=1)).sqrt()
     new = {f"levels.{name}": part for name, part in Levels(counts, error, counts + error, counts)._asdict().items()}
     new |= {f"profile.{name}": part for name, part in profile._asdict().items()}
 
     if isinstance(scorer, Consensus) and not scaled:
+        scorer = scorer.replace(sharpness=torch.tensor(1.0))
         scorer, new["columns"] = scorer.for_genes(profile, columns, torch.ones(profile.mean.shape[1], dtype=torch.bool))
         new["baseline"] = (F.normalize(profile.sizes, p=1, dim=0) @ profile.mean)[None, new["columns"]]
     elif not scorer.published:
@@ -39,6 +40,12 @@ def from_format_1(arrays: State, scorer: Method, *, scaled: bool) -> tuple[State
         scorer = scorer.calibrated(scorer.scores(scorer.gaussians.means), scores, types)
         new["quantiles"] = torch.from_numpy(confidence_quantiles(scorer.probabilities(scores).numpy()))
     return arrays | new, scorer
+
+
+def _undamped(old: Moments, *, scaled: bool) -> Moments:
+    """Moments of log counts per 10,000. In scaled values, a gene that is off is at about its lowest mean."""
+    off = old.mean.amin(0).clamp(max=0) if scaled else 0
+    return Moments(old.mean - off, old.square - 2 * off * old.mean + off**2, old.sizes).rescaled(1 / COUNT_FACTOR)
 
 
 def _as_trained(scorer: Method, profile: Moments, columns: Tensor) -> Method:

@@ -37,7 +37,7 @@ def set_threshold(
         Put the line where this share of held-out *reference* cells would be too unsure to label. The share of query
         cells can be quite different. The published forms of JIND and TripletCell go back to 0.05.
     min_confidence
-        Put the line here: a cell whose best guess has a lower probability is Unknown. The default is 0.53.
+        Put the line here: a cell whose best guess has a lower probability is Unknown. The default is 0.58.
     novelty
         Cells with a higher novelty are Unknown. It starts at 0.5, and 1 turns the rule off.
     key

@@ -76,7 +76,7 @@ def query_types(components: Tensor, guesses: Tensor, n_types: int) -> tuple[Tens
     centres = group_means(components, guesses, n_types)[0]
     residuals = components - centres[guesses]
     covariance = residuals.T @ residuals / len(components)
-    covariance.diagonal().add_(0.1 * covariance.diagonal().mean() + 1e-6)
+    covariance.diagonal().add_(constants.QUERY_FLOOR * covariance.diagonal().mean() + 1e-6)
     return centres, torch.linalg.solve(covariance, centres.T).T
 
 

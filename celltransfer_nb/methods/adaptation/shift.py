@@ -31,11 +31,12 @@ class Match:
 
     @classmethod
     def of(cls, means: Tensor, centres: Tensor, sizes: Tensor, trust: Tensor | float = 1) -> Self:
-        weights = F.normalize(trust * sizes**constants.SIZE_POWER * sizes / (sizes + 2), p=1, dim=0)
+        votes = sizes**constants.SIZE_POWER * sizes / (sizes + constants.STRAY_CELLS).clamp(min=1)
+        weights = F.normalize(trust * votes, p=1, dim=0)
         known, seen = weights @ means, weights @ centres
         shared = weights @ ((means - known) * (centres - seen)).sum(1) + constants.CONTRAST_PRIOR * known @ seen
         whole = weights @ ((means - known) ** 2).sum(1) + constants.CONTRAST_PRIOR * known @ known
-        contrast = (shared / whole.clamp(min=1e-12)).clamp(0.1, 1.5)
+        contrast = (shared / whole.clamp(min=1e-12)).clamp(*constants.CONTRAST_RANGE)
         shift = (seen - contrast * known) / (1 + constants.SHIFT_SHRINKAGE * weights @ weights)
         return cls(means, centres, sizes, weights, contrast, shift)
 

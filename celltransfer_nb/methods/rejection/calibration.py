@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .. import constants
@@ -22,10 +23,14 @@ def probabilities(scores: Tensor, gaps: Tensor) -> Tensor:
     """A softmax of log likelihoods that allows for whole populations being off, as well as single cells.
 
     More counts make a cell's place between two types surer, but do not bring two studies' idea of those types closer.
-    So the further apart two types are, the less a lead of a given size counts.
+    So the further apart two types are, the less a lead of a given size counts. That doubt is shared out among the
+    rival types, and does not add up: a population is no likelier to be off because the reference has more types.
     """
     top, best = scores.max(1, keepdim=True)
-    return ((scores - top) / (1 + constants.POPULATION_NOISE * gaps[best[:, 0]])).softmax(1)
+    behind = scores - top
+    astray = (behind / (1 + constants.POPULATION_NOISE * gaps[best[:, 0]])).exp().scatter(1, best, 0)
+    astray *= astray.norm(dim=1, keepdim=True) / astray.sum(1, keepdim=True).clamp(min=1e-30)
+    return F.normalize(torch.maximum(behind.exp(), astray), p=1)
 
 
 def fit_sharpness(scores: Tensor, types: Tensor, gaps: Tensor, expected: float) -> Tensor:

@@ -30,9 +30,7 @@ class Droplets:
         if profiles is None:
             return cls(min_genes)
         depths = molecules(cells)
-        # Weighted by molecules, so that no number of empty droplets pulls it down much.
-        typical = np.quantile(depths, 0.75, weights=depths + 1e-9, method="inverted_cdf")
-        limit = min(constants.DROPLET_SHARE * float(typical), constants.DROPLET_MOLECULES)
+        limit = min(constants.DROPLET_SHARE * _usual(depths, 0.75), constants.DROPLET_MOLECULES)
         shallow, deep = np.flatnonzero(depths < limit), np.flatnonzero(depths >= limit)
         if not len(shallow):
             return cls(min_genes)
@@ -60,9 +58,14 @@ class Droplets:
 
 
 def fewest_genes(cells: sparse.csr_array) -> int:
-    """How many genes a cell must express to be judged at all: a twentieth of what is usual among these."""
-    n_genes = np.diff(cells.indptr)
-    return int(np.clip(np.quantile(n_genes, 0.5, weights=n_genes + 1e-9, method="inverted_cdf") / 20, 3, 50))
+    """How many genes a cell must express to be judged at all, going by what is usual among these."""
+    usual = _usual(np.diff(cells.indptr), 0.5)
+    return int(np.clip(constants.FEWEST_GENES * usual, *constants.FEWEST_GENES_RANGE))
+
+
+def _usual(sizes: np.ndarray, quantile: float) -> float:
+    """A quantile in which each cell counts by its size, so that no number of empty droplets pulls it down much."""
+    return float(np.quantile(sizes, quantile, weights=sizes + 1e-9, method="inverted_cdf"))
 
 
 def _tilted(ambient: Tensor, profiles: Tensor) -> Tensor:

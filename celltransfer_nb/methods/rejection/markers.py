@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from scipy import sparse
 from torch import Tensor
 
+from .. import constants
 from ..training.values import Moments, linear, with_values
 
 
@@ -54,5 +55,5 @@ def marker_weights(profiles: Tensor, at_least: Tensor | None = None) -> Tensor:
     lengths = profiles.clamp(min=0).norm(dim=1, keepdim=True).clamp(min=1e-12)
     profiles = profiles.clamp(min=0) / lengths
     own = profiles if at_least is None else at_least.clamp(min=0) / lengths
-    others, floor = other_types(profiles), 0.1 * profiles.mean() + 1e-12
+    others, floor = other_types(profiles), constants.MARKER_FLOOR * profiles.mean() + 1e-12
     return F.normalize(((own - others).relu() * ((own + floor) / (others + floor)).log()) ** 2, p=1)

@@ -32,7 +32,7 @@ class Novelty:
         """`genes` are those that vary on either side."""
         # The neighbours' vote, so that a novel group stays together when its cells are guessed all over the place.
         guesses = place.average(F.one_hot(guesses).float()).argmax(1)
-        cells_each = min(constants.PATCH_CELLS, max(constants.N_NEIGHBOURS, len(guesses) / 30))
+        cells_each = min(constants.PATCH_CELLS, max(constants.N_NEIGHBOURS, len(guesses) / constants.MIN_PATCHES))
         parts, types = split_groups(place.components, guesses, (guesses.bincount() / cells_each).round(), run)
         patches = _patches(cells, genes, parts, types, place)
         comparison = Comparison(Levels(*(part[:, genes] for part in levels)), patches)
