@@ -21,10 +21,9 @@ GROUP_CELLS = 15  # fewer say little about their type, or about the batch
 # The batch effect
 ROUNDS = 5
 SIZE_POWER = 0.67  # between a vote for each cell (1) and a vote for each type (0)
-STRAY_CELLS = 2  # a group of this many cells has half the vote that its size would give it
 CONTRAST_RANGE = 0.1, 1.5
 CONTRAST_PRIOR = 0.1  # how firmly the contrast is held to the likeness of the two sides' average cells
-SHIFT_SHRINKAGE = 0.2  # how much of a lone type's difference is put down to that type, not to the batch
+SHIFT_SHRINKAGE = 0.3  # how much of a lone type's difference is put down to that type, not to the batch
 
 # Confidence
 POPULATION_NOISE = 0.1  # variance of where a whole population lies between two types, whose distance is 1
@@ -43,17 +42,18 @@ MARKER_FLOOR = 0.1  # of the mean level, added to both sides of a fold change
 FOLD = 1.5  # a smaller difference in a gene's level is neither a loss nor a gain
 PATCH_TOLERANCE = 0.09  # losing this much more of its markers makes a patch count e times less as an anchor
 TYPE_TOLERANCE = 0.2  # the same for a type's anchors, among those of all types
-OWN_ANCHORS = 0.55  # the share of what is usual for a patch that comes from its own type's anchors
+OWN_ANCHORS = 0.6  # the share of what is usual for a patch that comes from its own type's anchors
 GAINED_WEIGHT = 1.3  # beside that of lost markers
 GAINED_POWER = 0.7
 PATTERN_WEIGHT = 0.4
-PATTERN_LINE = 0.32  # under this, a marker pattern is strange whatever the anchors' is,
-NO_PATTERN = 0.65  # and by this much where there is none at all
+PATTERN_FLOOR = 0.02  # the length of a marker pattern that is as good as none
+PATTERN_LINE = 0.28  # under this, a marker pattern is strange whatever the anchors' is,
+NO_PATTERN = 0.9  # and by this much where there is none at all
 WITNESSES = 3  # other types that must gain the same genes for that to be a shared response,
 SHARED_DISCOUNT = 1.1  # and how much of the strangeness that takes away
-NOVELTY_LINE = 0.41  # the strangeness that is reported as a novelty of 0.5
+NOVELTY_LINE = 0.4  # the strangeness that is reported as a novelty of 0.5
 LIKENESS_ERROR = 0.7  # the weight of a reference type's own uncertainty against its likeness to a group
-LIKENESS_LINE = 0.9  # a query with no group above it is another tissue
+LIKENESS_LINE = 0.88  # a query with no group above it is another tissue
 
 # Empty droplets
 FEWEST_GENES = 0.05  # the share of a usual cell's genes that it takes to be judged at all,

@@ -46,7 +46,8 @@ def _doubted_groups(model: Model, labeller: Labeller, answers: Answers) -> list[
     for kind in np.flatnonzero(doubts.diagonal() < 0.75):
         rival = next(other for other in np.argsort(-doubts[kind]) if other != kind)
         group = familiar & ((best == kind) | (best == rival))
-        if group.sum() >= GROUP_CELLS and unsure[group].mean() > 0.5:
+        is_commoner = 2 * (best[group] == kind).sum() > group.sum()  # the rival's row tells of the same group
+        if is_commoner and group.sum() >= GROUP_CELLS and unsure[group].mean() > 0.5:
             guessed, other = model.types[kind], model.types[rival]
             message = (
                 f"{int(group.sum()):,} cells could be {guessed!r} or {other!r}: the batch effect could have moved "

@@ -41,7 +41,6 @@ OFF = {
     "BLEND_SHARE": 0,
     "NEIGHBOUR_SHARE": 0,
     "QUERY_FLOOR": 1e9,  # silences the query's own discriminant
-    "STRAY_CELLS": 0,
     "CONTRAST_RANGE": (1, 1),
     "CONTRAST_PRIOR": 1e-4,
     "SHIFT_SHRINKAGE": 0,

@@ -136,6 +136,18 @@ def test_one_type_s_slider_and_the_keyboard(notebook, screen):
     notebook.wait_for("explorer.selection == np.flatnonzero(query.obs['celltransfer'] == 'ductal').tolist()")
 
 
+def test_the_confidence_slider_is_followed_by_the_other_and_not_undone_by_it(notebook, screen):
+    screen.drag_slider("Confidence below", -400)
+    notebook.wait_for("explorer.min_confidence == 0")
+    expect(screen.root.locator(".widget-readout").nth(1)).to_have_text("0.0%")
+    notebook.kernel.execute("import time; time.sleep(2)", store_history=False)  # the moves queue up behind it
+    screen.drag_slider("Confidence below", 400)
+    notebook.wait_for("explorer.min_confidence == 1")
+    screen.legend("Unknown").click()  # whatever the sliders sent back comes before this
+    notebook.wait_for("explorer.selection")
+    assert notebook.value("set(query.uns['celltransfer']['thresholds']['confidence'].tolist())") == {1}
+
+
 def test_a_value_from_code_is_not_rounded_by_the_slider(notebook, screen):
     notebook.execute("ct.set_threshold(query, 0.1234)")
     expect(screen.root.locator(".widget-readout").nth(1)).to_have_text(re.compile(r"12\.[35]%"))

@@ -1,4 +1,5 @@
 import random
+from contextlib import nullcontext
 
 import anndata as ad
 import numpy as np
@@ -104,6 +105,23 @@ def test_a_wrong_group_key_is_refused_alike():
 def test_a_column_with_too_many_values_is_refused(values):
     with pytest.raises(ct.InputError, match="does not hold cell types"):
         read_labels(labelled(values), "label")
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_genes", "share_on", "accepted"),
+    [
+        (30, 8000, 0.6, True),
+        (500, 8000, 0.6, True),
+        (30, 300, 0.9, True),
+        (30, 8000, 0.1, False),
+        (500, 300, 0.9, False),
+    ],
+)
+def test_a_type_for_every_row_is_a_reference_of_profiles_but_not_of_cells(n_rows, n_genes, share_on, accepted):
+    values = (np.random.default_rng(0).random((n_rows, n_genes)) < share_on).astype(np.float32)
+    reference = ad.AnnData(values, obs=labelled([f"type {n}" for n in range(n_rows)]).obs)
+    with nullcontext() if accepted else pytest.raises(ct.InputError, match="does not hold cell types"):
+        assert [note.topic for note in read_labels(reference, "label").notes] == ["labels"]
 
 
 @pytest.mark.parametrize("n_cells", [1, 20, 129])

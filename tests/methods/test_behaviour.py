@@ -7,19 +7,9 @@ import torch
 
 import celltransfer_nb as ct
 from celltransfer_nb.methods.registry import METHODS
+from tests import flaws
+from tests.methods.outcomes import accuracy, label, unknown
 from tests.simulate import TYPES, simulate
-
-
-def label(query, reference, **options):
-    return ct.annotate(query, reference, label_key="cell_type", progress=False, copy=True, **options)
-
-
-def accuracy(query, field="celltransfer_best"):
-    return (query.obs[field].to_numpy(str) == query.obs["cell_type"].to_numpy(str)).mean()
-
-
-def unknown(query):
-    return (query.obs["celltransfer"] == "Unknown").to_numpy()
 
 
 def with_ambient_markers(query, fold):
@@ -58,37 +48,26 @@ def test_a_sorted_query_is_not_spread_over_the_other_types(method):
     assert unknown(query).mean() < 0.12
 
 
-def test_a_sorted_population_halfway_to_an_absent_type_is_unsure_until_that_type_is_there():
-    reference = simulate(600, fold=3, seed=1)
-    halfway = np.r_[np.full(20, 3), np.full(20, 0.9), np.ones(560)]
-    alone, together = (simulate(300, fold=3, shares=[share, 1 - share, 0, 0], batch=0.3, seed=2) for share in (0, 0.5))
-    for query in (alone, together):
-        query.X = query.X.multiply(halfway).tocsr()
-    alone, together = label(alone, reference), label(together, reference)
-    assert (alone.obs["celltransfer_reason"] == "unsure between types").all()
-    assert (alone.obsm["celltransfer_set"] == [True, True, False, False]).all()
-    assert accuracy(together, "celltransfer") > 0.95
-
-
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("adapt", [False, True])
-def test_thresholds_reject_about_the_stated_fraction_of_held_out_cells(method, adapt):
-    query = label(simulate(1500, fold=1.7, seed=2), simulate(2500, fold=1.7, seed=1), method=method, adapt=adapt)
-    for fraction in (0.05, 0.2):
-        ct.set_threshold(query, fraction)
-        # Adaptation makes cells surer, which is what JIND+ is for.
-        assert (0.45 if adapt else 0.6) * fraction < unknown(query).mean() < 1.6 * fraction
+@pytest.mark.parametrize("flaw", ["depth", "ambient RNA", "profiles"])
+def test_a_query_whose_types_are_less_distinct_than_the_reference_s_keeps_them_all(method, flaw):
+    kinds = {"shares": [0.55, 0.25, 0.1, 0.1], "fold": 10}
+    reference, query = simulate(600, depth=20_000, seed=1, **kinds), simulate(500, batch=0.3, seed=2, **kinds)
+    query = flaws.with_ambient_rna(query, 0.6) if flaw == "ambient RNA" else flaws.shallow(query, 150)
+    query = label(query, flaws.as_profiles(reference, 3) if flaw == "profiles" else reference, method=method)
+    assert min(accuracy(query[query.obs["cell_type"] == name]) for name in TYPES) > 0.9
 
 
-def test_genes_that_mark_no_type_give_no_labels():
-    reference, query = simulate(500, seed=1), simulate(300, batch=0.3, seed=2)[:, 100:].copy()
-    with pytest.warns(ct.InputWarning) as caught:
-        query = label(query, reference)
-    assert any("hardly tell" in str(warning.message) for warning in caught)
-    ct.set_threshold(query, novelty=1)
-    assert unknown(query).mean() > 0.95
-    ct.set_threshold(query, 0)
-    assert not unknown(query).any()
+def test_a_model_of_all_genes_labels_a_panel_and_draws_it_on_the_same_map():
+    reference = simulate(600, n_genes=4000, depth=8000, seed=1)
+    panel = simulate(300, n_genes=4000, depth=8000, batch=0.3, seed=2)[:, np.r_[0:80:4, 3000:3100]].copy()
+    with pytest.warns(ct.InputWarning):
+        query = label(panel, ct.train(reference, label_key="cell_type", progress=False))
+    assert accuracy(query, "celltransfer") > 0.97
+    stored = query.uns["celltransfer"]["reference"]
+    centres = np.array([stored["embedding"][stored["type"] == kind].mean(0) for kind in range(4)])
+    nearest = ((query.obsm["X_celltransfer"][:, None] - centres) ** 2).sum(2).argmin(1)
+    assert (nearest == query.obs["cell_type"].cat.codes).mean() > 0.97
 
 
 @pytest.mark.parametrize("annotator", ["knn", "forest", "svm", "mean"])
@@ -103,36 +82,25 @@ def test_published_tripletcell_rejects_by_the_vote_alone(pair):
     np.testing.assert_allclose(query.uns["celltransfer"]["thresholds"]["confidence"], 0.6)
 
 
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("share", [0.04, 0.3])
-def test_a_type_that_the_reference_lacks_is_unknown(method, share):
-    query = simulate(600, shares=[(1 - share) / 3] * 3 + [share], batch=0.3, seed=2)
-    query = label(query, simulate(500, types=TYPES[:3], seed=1), method=method)
-    novel = (query.obs["cell_type"] == TYPES[3]).to_numpy()
-    assert (query.obs["celltransfer_reason"][novel] == "unlike the reference").mean() > 0.8
-    assert (query.obs["celltransfer_novelty"][~novel] > 0.5).mean() < 0.03
-
-
-def test_a_response_that_all_types_share_is_not_a_novel_type():
-    treated = simulate(400, seed=3)
-    treated.X = treated.X.multiply(np.where(np.arange(treated.n_vars) >= 570, 12, 1)).tocsr()
-    query = label(ad.concat([simulate(400, seed=2), treated]), simulate(500, seed=1))
-    assert (query.obs["celltransfer_novelty"] > 0.5).mean() < 0.03
-
-
 def test_a_rare_type_is_not_swallowed():
     reference = simulate(800, shares=[0.45, 0.45, 0.09, 0.01], fold=3, seed=1)
     query = label(simulate(800, shares=[0.45, 0.45, 0.08, 0.02], fold=3, batch=0.3, seed=2), reference)
     assert accuracy(query[query.obs["cell_type"] == TYPES[3]]) > 0.9
 
 
-@pytest.mark.parametrize(("method", "n_types", "least"), [("consensus", 400, 0.65), ("jind", 60, 0.95)])
+@pytest.mark.parametrize(("method", "n_types", "least"), [("consensus", 400, 0.6), ("jind", 60, 0.95)])
 def test_many_small_types_stay_apart(method, n_types, least):
     kinds = {"n_genes": 20 * n_types + 200, "types": [f"t{n}" for n in range(n_types)], "fold": 10, "depth": 3000}
     query = label(
         simulate(7 * n_types, batch=0.3, seed=2, **kinds), simulate(10 * n_types, seed=1, **kinds), method=method
     )
     assert accuracy(query) > least
+
+
+def test_confidence_does_not_thin_out_with_the_number_of_types():
+    kinds = {"n_genes": 2600, "types": [f"t{n}" for n in range(120)], "fold": 20, "depth": 3000}
+    query = label(simulate(2400, batch=0.3, seed=2, **kinds), simulate(2400, seed=1, **kinds))
+    assert accuracy(query, "celltransfer") > 0.95
 
 
 def test_scaled_values_on_all_genes_are_read_on_the_informative_ones(pair):

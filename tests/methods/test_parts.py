@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from celltransfer_nb.methods.adaptation.shift import Match
+from celltransfer_nb.methods.adaptation.landscape import Place, Sample
+from celltransfer_nb.methods.adaptation.shift import match_types
 from celltransfer_nb.methods.linear import PENALTY, _ridge
-from celltransfer_nb.methods.rejection.calibration import fit_temperature, possible_types, probabilities
+from celltransfer_nb.methods.rejection.calibration import fit_sharpness, gaps_between, possible_types, probabilities
 from celltransfer_nb.methods.rejection.doubt import group_doubts
 from celltransfer_nb.methods.training import values
-from celltransfer_nb.methods.training.algebra import group_means, principal_axes
+from celltransfer_nb.methods.training.algebra import group_means, nearest, principal_axes, split_groups
 from celltransfer_nb.methods.training.gaussian import Gaussians
 from celltransfer_nb.methods.training.loop import descend, new_layers, through, train_stage, trainable
 from celltransfer_nb.methods.training.run import Run
@@ -44,23 +45,55 @@ def test_the_triplet_term_alone_pulls_types_apart():
 
 
 @pytest.mark.parametrize("shares", [(1, 1, 1, 1), (20, 1, 1, 0), (0, 0, 1, 1)])
-def test_the_matched_shift_is_the_planted_one_for_any_mix_of_types(shares):
+@pytest.mark.parametrize("contrast", [1, 0.4])
+def test_the_batch_effect_is_the_planted_one_for_any_mix_of_types(shares, contrast):
     run = Run()
-    means, planted = 0.03 * run.normal(4, 300), 0.03 * run.normal(300)
+    means, shift = 0.03 * run.normal(4, 300), 0.02 * run.normal(300)
     known, truth = torch.arange(400) % 4, run.draw(torch.tensor(shares).float(), 300)
     model = Gaussians.fit(means[known] + 0.02 * run.normal(400, 300), known, 4, run)
-    match = model.match(means[truth] + planted + 0.02 * run.normal(300, 300), lambda scores: scores)
-    assert (match.shift - planted).norm() < 0.15 * planted.norm()
+    x = shift + contrast * means[truth] + 0.02 * run.normal(300, 300)
+    on_their_own = Sample(None, Place(x, torch.arange(300)[:, None], torch.ones(300, 1)), None)
+    match = match_types(x, model, on_their_own)
+    assert match.contrast == pytest.approx(contrast, rel=0.1)
+    assert (match.shift - shift).norm() < 0.25 * shift.norm()
     assert match.sizes.tolist() == truth.bincount(minlength=4).tolist()
 
 
-@given(guesses=type_lists, seed=st.integers(0, 100))
-def test_a_group_is_doubted_only_in_favour_of_types_that_the_query_lacks(guesses, seed):
-    run = Run(seed)
-    match = Match.of(run.normal(len(guesses), 12), guesses, run.normal(6, 12))
-    doubts = group_doubts(match, lambda rows: rows)
+@given(sizes=st.lists(st.integers(0, 500), min_size=6, max_size=6).filter(any), seed=st.integers(0, 100))
+def test_doubt_is_only_between_a_group_and_a_type_that_the_query_lacks(sizes, seed):
+    run, sizes = Run(seed), torch.tensor(sizes).float()
+    doubts = group_doubts(
+        run.normal(6, 12), sizes, Gaussians(run.normal(6, 12), torch.ones(12), run.normal(12, 2), sizes)
+    )
     torch.testing.assert_close(doubts.sum(1), torch.ones(6))
-    assert not doubts.fill_diagonal_(0)[match.sizes >= match.sizes[:, None]].any()
+    assert (doubts.argmax(1) == torch.arange(6)).all()
+    assert not doubts.fill_diagonal_(0)[(5 * sizes >= sizes[:, None]) & (5 * sizes[:, None] >= sizes)].any()
+
+
+@given(st.integers(1, 300), st.integers(1, 25), st.integers(0, 100))
+def test_the_quick_search_finds_the_true_nearest(n_among, k, seed):
+    run = Run(seed)
+    points, among = run.normal(40, 5), run.normal(n_among, 5)
+    distances, positions = nearest(points, among, k)
+    table = torch.cdist(points, among) ** 2
+    torch.testing.assert_close(distances, table.sort(1).values[:, :k], atol=1e-4, rtol=0)
+    torch.testing.assert_close(distances, table.gather(1, positions), atol=1e-4, rtol=0)
+
+
+@given(type_lists, st.integers(0, 9))
+def test_a_part_lies_within_one_group(groups, n_parts):
+    run = Run()
+    parts, owners = split_groups(run.normal(len(groups), 3), groups, torch.full((5,), n_parts), run)
+    assert owners[parts].equal(groups)
+    assert parts.bincount(minlength=len(owners)).all()
+    assert owners.bincount().max() <= max(1, n_parts)
+
+
+@given(st.integers(0, 100))
+def test_molecules_are_counted_again_from_log_values(seed):
+    counts = np.c_[np.ones(8), np.random.default_rng(seed).poisson(3, (8, 30))]
+    logs = sparse.csr_array(np.log1p(1e4 * counts / counts.sum(1, keepdims=True)).astype(np.float32))
+    np.testing.assert_allclose(values.counts_of(logs).toarray(), counts, rtol=1e-3)
 
 
 def test_precision_inverts_the_covariance():
@@ -88,20 +121,22 @@ def test_principal_axes_find_the_planted_direction():
     assert variances[0] == pytest.approx(26, rel=0.2)
 
 
-def test_the_fitted_temperature_is_the_one_that_made_the_labels():
+def test_the_fitted_sharpness_is_the_one_that_made_the_labels():
     run = Run()
-    scores = 10 * run.normal(4000, 5)
-    types = torch.multinomial(probabilities(scores, torch.tensor(2.0)), 1, generator=run.generator)[:, 0]
-    assert fit_temperature(scores, types) == pytest.approx(2, rel=0.2)
+    scores, gaps = 10 * run.normal(1000, 5), torch.full((5, 5), 20.0)
+    types = torch.multinomial(probabilities(0.2 * scores, 0.2 * gaps), 1, generator=run.generator)[:, 0]
+    assert fit_sharpness(scores, types, gaps, 1) == pytest.approx(0.2, rel=0.25)
 
 
 @given(st.integers(0, 1000), st.integers(2, 60), st.floats(0.01, 100))
-def test_probabilities_keep_the_order_and_sets_hold_the_best(seed, n_types, temperature):
-    scores = Run(seed).normal(20, n_types)
-    proba = probabilities(scores, torch.tensor(temperature))
+def test_probabilities_keep_the_best_guess_and_are_never_surer_than_a_softmax(seed, n_types, scale):
+    run = Run(seed)
+    scores, means = scale * run.normal(20, n_types), run.normal(n_types, 4)
+    proba = probabilities(scores, scale * gaps_between(means @ means.T))
     torch.testing.assert_close(proba.sum(1), torch.ones(20))
+    assert proba.argmax(1).equal(scores.argmax(1))
     assert possible_types(proba.numpy())[np.arange(20), scores.argmax(1)].all()
-    assert (proba.gather(1, scores.argsort(1)).diff() >= 0).all()
+    assert (proba.amax(1) <= scores.softmax(1).amax(1) + 1e-6).all()
 
 
 @given(type_lists, st.integers(1, 80))
@@ -135,6 +170,9 @@ def test_a_feeder_too_large_to_be_dense_gives_the_same_rows(monkeypatch):
     )
     torch.testing.assert_close(feeder[rows], expected[rows])
     torch.testing.assert_close(feeder.whole(), expected)
+    offsets, batches = torch.rand(2, 3), torch.arange(1500) % 2
+    torch.testing.assert_close(feeder.means(batches, 2), group_means(expected, batches, 2)[0])
+    torch.testing.assert_close(feeder.less(offsets, batches)[rows], (expected - offsets[batches])[rows])
 
 
 @pytest.mark.parametrize(("merits", "kept"), [([0, 3, 1, 2], 1), ([5, 1, 2, 3], 0), ([0, 1, 2, None], 2)])

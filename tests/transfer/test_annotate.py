@@ -67,6 +67,30 @@ def test_a_larger_fraction_only_adds_unknown_cells_and_can_be_taken_back(annotat
     assert (unknown(query) == unknown(annotated_once)).all()
 
 
+@given(line=st.floats(0, 1), fraction=st.sampled_from([0.02, 0.05, 0.3]))
+def test_each_control_does_what_it_says(annotated_once, line, fraction):
+    query = annotated_once.copy()
+    ct.set_threshold(query, min_confidence=line, novelty=1)
+    assert (unknown(query) == (query.obs["celltransfer_confidence"].to_numpy(float) < line)).all()
+    ct.set_threshold(query, {"beta": fraction})
+    limits = query.uns["celltransfer"]["thresholds"]
+    held_out = limits["quantiles"]  # evenly spaced, so they stand for the reference's held-out cells
+    np.testing.assert_allclose(
+        (held_out < limits["confidence"][:, None]).mean(1), limits["outlier_fraction"], atol=0.02
+    )
+    assert (limits["outlier_fraction"][1], *np.delete(limits["confidence"], 1)) == (fraction, line, line, line)
+
+
+def test_the_published_forms_keep_the_outlier_fraction_as_their_rule(pair):
+    query = ct.annotate(pair[1], pair[0], method="tripletcell", annotator="mean", as_published=True, copy=True, **QUIET)
+    first = unknown(query)
+    assert (query.uns["celltransfer"]["thresholds"]["outlier_fraction"] == 0.05).all()
+    ct.set_threshold(query, min_confidence=0)
+    ct.set_threshold(query)
+    assert first.any()
+    assert (unknown(query) == first).all()
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -75,6 +99,8 @@ def test_a_larger_fraction_only_adds_unknown_cells_and_can_be_taken_back(annotat
         ({"method": "tripletcell", "annotator": "tree"}, "must be one of"),
         ({"as_published": True}, "belongs to jind"),
         ({"outlier_fraction": 5}, "between 0 and 1"),
+        ({"min_confidence": -1}, "between 0 and 1"),
+        ({"min_confidence": 0.9, "outlier_fraction": 0.1}, "same line"),
         ({"device": "tpu"}, "not available"),
         ({"key_added": "donor"}, "its own 'donor'"),
         ({"batch_key": "doner"}, "'donor'"),

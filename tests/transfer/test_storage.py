@@ -16,7 +16,7 @@ from celltransfer_nb.methods.registry import METHODS
 from celltransfer_nb.transfer import model_file
 
 # Made once from generated data. They stand for users' files: never regenerate them.
-VERSION_1 = Path(__file__).parent / "format_1"
+VERSION_1, VERSION_2 = FORMATS = [Path(__file__).parent / f"format_{number}" for number in (1, 2)]
 
 
 @pytest.mark.parametrize(
@@ -33,11 +33,38 @@ def test_a_reloaded_model_gives_the_same_result(pair, tmp_path, options):
     np.testing.assert_allclose(query.obsm["celltransfer_proba"], direct.obsm["celltransfer_proba"], atol=1e-5)
 
 
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
 @pytest.mark.parametrize("method", METHODS)
-def test_a_version_1_model_still_labels(method):
+def test_a_model_of_any_format_still_labels_and_can_be_saved_again(folder, method, tmp_path):
+    query, model = ad.read_h5ad(folder / "annotated.h5ad"), ct.load(folder / f"{method}.model")
+    model.save(tmp_path / "model")
+    ct.annotate(query, model, progress=False, key_added="again")
+    ct.annotate(query, ct.load(tmp_path / "model"), progress=False, key_added="saved")
+    assert list(query.obs["again"]) == list(query.obs["cell_type"])
+    np.testing.assert_array_equal(query.obsm["again_proba"], query.obsm["saved_proba"])
+    assert ct.markers(query, model, key="again")["type"].nunique() == 4
+
+
+@pytest.mark.parametrize("method", ["consensus", "linear"])
+def test_a_version_1_model_of_scaled_values_still_labels(method):
+    query = ad.read_h5ad(VERSION_1 / "scaled" / "query.h5ad")
+    ct.annotate(query, ct.load(VERSION_1 / "scaled" / f"{method}.model"), progress=False)
+    assert (query.obs["celltransfer"].to_numpy(str) == query.obs["cell_type"].to_numpy(str)).mean() > 0.95
+
+
+def test_a_version_1_query_takes_a_confidence_line():
     query = ad.read_h5ad(VERSION_1 / "annotated.h5ad")
-    ct.annotate(query, ct.load(VERSION_1 / f"{method}.model"), progress=False, key_added="again")
-    assert list(query.obs["again_best"]) == list(query.obs["cell_type"])
+    line = float(query.obs["celltransfer_confidence"].median())
+    ct.explore(query).min_confidence = line
+    assert list(query.obs["celltransfer"][3:] == "Unknown") == list(query.obs["celltransfer_confidence"][3:] < line)
+
+
+def test_a_version_2_query_keeps_its_labels_and_reasons():
+    query = ad.read_h5ad(VERSION_2 / "reviewed.h5ad")
+    stored = query.obs[["celltransfer", "celltransfer_reason"]].astype(str)
+    assert {"too few counts", "likely doublet", "corrected by a person"} <= set(stored["celltransfer_reason"])
+    ct.set_threshold(query, novelty=0.5)
+    assert query.obs[list(stored)].astype(str).equals(stored)
 
 
 def test_a_version_1_query_and_its_log_still_open():

@@ -67,6 +67,18 @@ def test_the_trait_is_set_threshold(query):
     assert explorer.outlier_fraction == 0.7
 
 
+def test_the_two_sliders_of_the_line_follow_each_other(query):
+    explorer = ct.explore(query)
+    panel = explorer.thresholds
+    panel.confidence.value = 0.95
+    assert (explorer.min_confidence, set(query.uns["celltransfer"]["thresholds"]["confidence"])) == (0.95, {0.95})
+    assert panel.fraction.value == pytest.approx(explorer.outlier_fraction, abs=0.003)
+    panel.fraction.value = 0.4
+    assert (explorer.outlier_fraction, explorer.min_confidence != 0.95) == (0.4, True)
+    assert panel.confidence.value == pytest.approx(explorer.min_confidence, abs=0.006)
+    assert "set apart" not in panel.unsure.value
+
+
 def test_a_slider_never_undoes_a_correction_and_undo_never_moves_a_slider(query):
     explorer = ct.explore(query)
     explorer.selection = [1, 2]

@@ -31,8 +31,7 @@ class Match:
 
     @classmethod
     def of(cls, means: Tensor, centres: Tensor, sizes: Tensor, trust: Tensor | float = 1) -> Self:
-        votes = sizes**constants.SIZE_POWER * sizes / (sizes + constants.STRAY_CELLS).clamp(min=1)
-        weights = F.normalize(trust * votes, p=1, dim=0)
+        weights = F.normalize(trust * sizes**constants.SIZE_POWER, p=1, dim=0)
         known, seen = weights @ means, weights @ centres
         shared = weights @ ((means - known) * (centres - seen)).sum(1) + constants.CONTRAST_PRIOR * known @ seen
         whole = weights @ ((means - known) ** 2).sum(1) + constants.CONTRAST_PRIOR * known @ known

@@ -37,11 +37,12 @@ class Comparison:
         self.lost = 1 - (kept.clamp(0, 1) * markers[types]).sum(1)
 
         members = F.one_hot(types, len(self.known)).T * patches.sizes
-        self.shares = F.normalize(members, p=1)
+        self.shares, self.sizes = F.normalize(members, p=1), members.sum(1)
         # By fit and not by majority, because a novel type can far outnumber the one that it is taken for.
         self.anchors = F.normalize(members * (-self.lost / constants.PATCH_TOLERANCE).exp(), p=1)
+        # For the same reason a type's size counts for little here.
         trust = (-self.anchors @ self.lost / constants.TYPE_TOLERANCE).exp()
-        self.match = Match.of(_centred(self.known), _centred(self.anchors @ self.seen), members.sum(1), trust)
+        self.match = Match.of(_centred(self.known), _centred(self.anchors @ self.seen), self.sizes.sqrt(), trust)
 
     def strangeness(self) -> Tensor:
         """For each patch: how much more it differs from its type than anchors do, in what it lacks and what it has."""
@@ -54,14 +55,14 @@ class Comparison:
         excess = difference - torch.lerp(self.match.weights @ usual, usual[self.types], constants.OWN_ANCHORS)
         excess *= (1 - constants.SHARED_DISCOUNT * self._shared(gained)).relu()
         # Where nearly all of the query is novel, so are the anchors, and only the pattern itself can tell.
-        return excess + (1 - pattern / constants.PATTERN_LINE).relu() * constants.NO_PATTERN
+        return excess + constants.NO_PATTERN * (1 - pattern / constants.PATTERN_LINE).relu()
 
     def best_likeness(self) -> float:
         """The most that any sizeable group resembles its type, with no batch effect allowed for. At most 2.
 
         A type that the reference hardly knows is less of a witness.
         """
-        groups, sizes = self.anchors @ self.seen, self.match.sizes
+        groups, sizes = self.anchors @ self.seen, self.sizes
         likeness = F.cosine_similarity(_centred(groups), _centred(self.known))
         likeness += self._marker_pattern(groups, torch.arange(len(groups)))
         likeness -= constants.LIKENESS_ERROR * (self.known - self.known_at_least).norm(dim=1)
@@ -69,8 +70,11 @@ class Comparison:
 
     def _marker_pattern(self, profiles: Tensor, types: Tensor) -> Tensor:
         """From 0 to 1: whether the same genes rise above the other types in each profile as in its type."""
-        raised = (self.known_at_least - self.others).relu()
-        return F.cosine_similarity((profiles - self.others[types]).relu(), raised[types])
+        background = constants.FOLD * self.others
+        seen, known = (profiles - background[types]).relu(), (self.known_at_least - background).relu()[types]
+        # Close types have next to no such genes, and then it is a match to have none either.
+        faint = constants.PATTERN_FLOOR**2
+        return ((seen * known).sum(1) + faint) / (((seen**2).sum(1) + faint) * ((known**2).sum(1) + faint)).sqrt()
 
     def _gained(self) -> Tensor:
         """How far each gene surely exceeds what any of the type's subtypes, or the batch effect, would give."""
