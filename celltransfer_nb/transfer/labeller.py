@@ -71,7 +71,7 @@ class Labeller:
             proba = proba @ self.doubts
         empty, parents = self.droplets(cells), torch.full((len(x), 2), -1)
         if self.doublets is not None:
-            parents = self.doublets(cells, place.components)
+            parents = self.doublets(cells, place)
             parents[torch.from_numpy(empty)] = -1
             proba = proba if self.adapted.published else shared_between_parents(proba, parents)
         return Answers(

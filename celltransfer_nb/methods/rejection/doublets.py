@@ -10,7 +10,7 @@ from scipy import sparse
 from torch import Tensor
 
 from .. import constants
-from ..adaptation.landscape import Landscape, query_types
+from ..adaptation.landscape import Landscape, Place, query_types
 from ..training.algebra import group_means, nearest
 from ..training.run import Run
 from ..training.values import TOTAL, counts_of
@@ -27,6 +27,7 @@ class Doublets:
     points: Tensor  # the sampled cells, then the made-up doublets
     parents: Tensor  # the two types of each, or -1
     needed: float  # the share of a cell's neighbours that must be made up
+    suspects: Tensor  # the sampled cells that come anywhere near that
 
     @classmethod
     def fit(cls, cells: sparse.csr_array, landscape: Landscape, guesses: Tensor, run: Run) -> Self | None:
@@ -48,17 +49,25 @@ class Doublets:
         real = torch.cat([landscape.components @ axes, depths / unit], dim=1)
         made_up = torch.cat([landscape.project(sums) @ axes, _depths(sums, guesses.device) / unit], dim=1)
         parents = torch.cat([guesses.new_full((n_cells, 2), -1), guesses[pairs].sort(1).values])
-        return cls(axes, unit, torch.cat([real, made_up]), parents, odds / (1 + odds))
+        points, needed = torch.cat([real, made_up]), odds / (1 + odds)
+        shares = (nearest(real, points, constants.DOUBLET_NEIGHBOURS)[1] >= n_cells).float().mean(1)
+        return cls(axes, unit, points, parents, needed, suspects=shares >= needed / 2)
 
-    def __call__(self, cells: sparse.csr_array, components: Tensor) -> Tensor:
+    def __call__(self, cells: sparse.csr_array, place: Place) -> Tensor:
         """The two types of each cell that is likelier a doublet than not, in ascending order, and -1 for the rest."""
-        points = torch.cat([components @ self.axes, _depths(cells, components.device) / self.depth_unit], dim=1)
+        found = self.parents.new_full((cells.shape[0], 2), -1)
+        # The search is slow, and most cells lie far from any doublet.
+        rows = self.suspects[place.neighbours].any(1).nonzero()[:, 0]
+        if not len(rows):
+            return found
+        depths = _depths(cells, rows.device)[rows] / self.depth_unit
+        points = torch.cat([place.components[rows] @ self.axes, depths], dim=1)
         near = self.parents[nearest(points, self.points, constants.DOUBLET_NEIGHBOURS)[1]]
         made_up = near[..., 0] >= 0
-        flagged, found = made_up.float().mean(1) >= self.needed, torch.full_like(near[:, 0], -1)
+        flagged = made_up.float().mean(1) >= self.needed
         near, made_up = near[flagged], made_up[flagged]
         votes = (near[:, :, None] == near[:, None]).all(3).sum(2) * made_up
-        found[flagged] = near[torch.arange(len(near)), votes.argmax(1)]
+        found[rows[flagged]] = near[torch.arange(len(near)), votes.argmax(1)]
         return found
 
 
