@@ -14,7 +14,9 @@ CELLS = [
     "ct.annotate(query, reference, label_key='cell_type', method='jind', key_added='jind')",
     "ct.annotate(query, reference, label_key='cell_type', progress=False)",
     "ct.explore(query, truth_key='cell_type')",
-    "ct.explore(query, reference=reference)",
+    "partial = reference[reference.obs['cell_type'] != 'endothelial']",  # so that there is a novel group to show
+    "ct.annotate(query, partial, label_key='cell_type', progress=False, key_added='partial')",
+    "ct.explore(query, reference=partial, key='partial')",
 ]
 PAGE = {"viewport": {"width": 1280, "height": 3000}, "device_scale_factor": 1.5}
 

@@ -27,7 +27,7 @@ SHIFT_SHRINKAGE = 0.3  # how much of a lone type's difference is put down to tha
 
 # Confidence
 POPULATION_NOISE = 0.1  # variance of where a whole population lies between two types, whose distance is 1
-SHARPNESS_PRIOR = 5.0  # the log likelihood that held-out cells must gain to change the scores' scale e-fold
+SHARPNESS_PRIOR = 5.0  # how much evidence from held-out cells it takes to change the scores' scale
 CONFIDENCE_LINE = 0.58
 ABSENT_SHARE = 0.1  # a type with under this share of a group's cells is no evidence that the group is not that type
 DOUBT_LINE = 0.47  # this far along the way to an absent type, a group is as likely to be that type

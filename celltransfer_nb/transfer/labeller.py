@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..inputs.rows import row_range
 from ..methods import constants
-from ..methods.adaptation.batches import batch_offsets
+from ..methods.adaptation.batches import query_offsets
 from ..methods.adaptation.landscape import Landscape, Place, Sample
 from ..methods.base import Method
 from ..methods.rejection.doublets import Doublets, shared_between_parents
@@ -102,7 +102,7 @@ def fit_labeller(model: Model, job: Job, run: Run, *, adapt: bool) -> tuple[Labe
         adapted = method.adapt(sample, run)
         if job.batches is not None and not run.stopped:
             batches = job.batches[rows].to(run.device)
-            offsets = batch_offsets(x, _guesses(adapted, sample), batches, int(job.batches.max()) + 1)
+            offsets = query_offsets(sample, adapted.scores, batches, int(job.batches.max()) + 1)
             sample = replace(sample, x=x.less(offsets, batches))
             adapted = method.adapt(sample, run)
 

@@ -121,7 +121,7 @@ def test_batch_key_evens_out_a_batch_that_differs_from_the_rest():
     parts = {"usual": simulate(500, fold=2.5, seed=2), "odd": with_ambient_markers(simulate(200, fold=2.5, seed=3), 6)}
     query, reference = ad.concat(parts, label="run"), simulate(600, fold=2.5, seed=1)
     plain, evened = label(query, reference), label(query, reference, batch_key="run")
-    assert accuracy(evened, "celltransfer") > accuracy(plain, "celltransfer") + 0.05
+    assert accuracy(plain) < 0.85 < 0.95 < accuracy(evened)
     assert (evened.obs["celltransfer_unadapted"] == plain.obs["celltransfer_unadapted"]).all()
 
 

@@ -5,7 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import constants
-from ..training.values import Feeder
+from ..training.values import Feeder, Transform
+from .landscape import Sample
 
 
 def batch_offsets(x: Feeder, types: Tensor, batches: Tensor, n_batches: int) -> Tensor:
@@ -18,3 +19,16 @@ def batch_offsets(x: Feeder, types: Tensor, batches: Tensor, n_batches: int) -> 
     sizes = mixes.sum(1, keepdim=True)
     offsets = x.means(batches, n_batches) - F.normalize(mixes, p=1) @ x.means(types, n_types)
     return offsets * sizes / (sizes + constants.GROUP_CELLS)
+
+
+def query_offsets(sample: Sample, scores: Transform, batches: Tensor, n_batches: int) -> Tensor:
+    """The offsets of batches whose types are not known.
+
+    An odd batch's cells are guessed wrongly at first, which hides part of its offset. So guesses and offsets alternate.
+    """
+    evened = sample.x
+    for _ in range(constants.ROUNDS):
+        guesses = sample.pool(evened.apply(scores)).argmax(1)
+        offsets = batch_offsets(sample.x, guesses, batches, n_batches)
+        evened = sample.x.less(offsets, batches)
+    return offsets

@@ -41,7 +41,9 @@ def fit_sharpness(scores: Tensor, types: Tensor, gaps: Tensor, expected: float) 
     def loss(factor: Tensor) -> Tensor:
         return -probabilities(factor * scores, factor * gaps).gather(1, types).clamp(min=1e-6).log().sum()
 
-    losses = torch.stack([loss(expected * size.exp()) for size in steps]) + constants.SHARPNESS_PRIOR * steps**2
+    # The prior has heavy tails, so that scores which tell nothing are flattened all the way.
+    prior = constants.SHARPNESS_PRIOR * (steps**2).log1p()
+    losses = torch.stack([loss(expected * size.exp()) for size in steps]) + prior
     return expected * steps[losses.argmin()].exp()
 
 
