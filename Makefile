@@ -21,6 +21,7 @@ lint: $(VENV)/.has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes --package typescript@5.9.3 tsc
 
 docs: $(VENV)/.has-dev
 	$(BIN)/mkdocs build --strict --quiet

@@ -1,26 +1,20 @@
 """Static Altair charts. They show in a notebook with no internet, and `chart.save("name.png")` or ".svg" keeps one."""
 
-from .plots.alluvial import alluvial
-from .plots.comparison import benchmark, composition
-from .plots.genes import differential_heatmap, gene_scores, marker_heatmap, random_splits
-from .plots.maps import alignment, embedding, tsne
-from .plots.views import confidence, confusion, labels, novelty, rejection, selection
+from .plots.altair_charts import chart_function as _chart
 
-__all__ = [
-    "alignment",
-    "alluvial",
-    "benchmark",
-    "composition",
-    "confidence",
-    "confusion",
-    "differential_heatmap",
-    "embedding",
-    "gene_scores",
-    "labels",
-    "marker_heatmap",
-    "novelty",
-    "random_splits",
-    "rejection",
-    "selection",
-    "tsne",
-]
+alignment = _chart("maps:alignment")
+alluvial = _chart("alluvial:alluvial")
+benchmark = _chart("benchmark:benchmark")
+composition = _chart("composition:composition")
+confidence = _chart("histograms:confidence")
+confusion = _chart("confusion:confusion")
+differential_heatmap = _chart("differential_heatmap:differential_heatmap")
+embedding = _chart("maps:embedding")
+gene_scores = _chart("gene_scores:gene_scores")
+labels = _chart("bars:labels")
+marker_heatmap = _chart("marker_heatmap:marker_heatmap")
+novelty = _chart("histograms:novelty")
+random_splits = _chart("gene_scores:random_splits")
+rejection = _chart("rejection:rejection")
+selection = _chart("bars:selection")
+tsne = _chart("maps:tsne")

@@ -17,7 +17,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from celltransfer_nb.datasets.bundled import DATA
-from celltransfer_nb.inputs.symbols import TABLES, fold
+from celltransfer_nb.prepare.genes.symbols import TABLES, fold
 
 WHEELS = {
     "came==0.1.13": "7fdb1a65006ca668e0cab51576a09bf540f074346e5f120ec654cd4f91627f7d",

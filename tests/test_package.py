@@ -37,3 +37,17 @@ def test_public_functions_are_alike_and_in_the_manual(name):
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(EXAMPLE.findall(page.read_text("utf-8"))), page.name, "exec"), {})
+
+
+def test_only_the_results_package_touches_the_record():
+    package = ROOT / "celltransfer_nb"
+    use = re.compile(r"\.uns(\[|\.get\()[\w.]*key\b|\.entries\b")
+    users = {path.parent for path in package.rglob("*.py") if use.search(path.read_text("utf-8"))}
+    assert users == {package / "results"}
+
+
+def test_every_chart_is_in_the_manual():
+    listed = re.findall(
+        r"^::: celltransfer_nb\.plots\.views\.\w+\.(\w+)$", (ROOT / "docs/api.md").read_text("utf-8"), re.M
+    )
+    assert sorted(listed) == [name for name in dir(ct.pl) if not name.startswith("_")]

@@ -12,13 +12,14 @@ import pandas as pd
 from anndata import AnnData
 
 from ..errors import InputError, InputWarning
-from ..inputs.labels import read_labels
 from ..methods.registry import METHODS
+from ..prepare.labels import read_labels
+from ..results.fields import Fields
+from ..results.names import DEFAULT_KEY
 from ..transfer.annotate import annotate
-from ..transfer.fields import DEFAULT_KEY, Fields
-from .codes import shuffled_places
+from .groups import shuffled_places
 from .metrics import Truth, overall
-from .svm import svm_with_rejection
+from .papers.svm import svm_with_rejection
 
 FIGURES = ["raw", "rejected", "effective", "weighted_f1", "mean_f1", "median_f1"]
 TEST_SHARE = 0.3

@@ -4,17 +4,18 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..inputs.labels import read_groups
-from ..transfer.fields import DEFAULT_KEY, Fields
-from .codes import crosstab
+from ..prepare.labels import read_groups
+from ..results.columns import Columns
+from ..results.names import DEFAULT_KEY
+from .groups import crosstab
 
 
-def samples_of(fields: Fields, sample_key: str | None) -> pd.Categorical:
+def samples_of(fields: Columns, sample_key: str | None) -> pd.Categorical:
     """The samples in `sample_key`, or else the batches that `annotate` was given, or else one sample."""
-    batch_key = fields.record["params"].get("batch_key")
+    batch_key = fields.record.params.get("batch_key")
     if sample_key is None and batch_key not in fields.query.obs:
         return pd.Categorical.from_codes(np.zeros(fields.query.n_obs, int), ["all cells"])
-    return read_groups(fields.query, sample_key or batch_key)
+    return read_groups(fields.query, sample_key or str(batch_key))
 
 
 def composition(
@@ -37,7 +38,7 @@ def composition(
     -------
     A row for each sample and a column for each type, with "Unknown" last. The shares in a row add up to 1.
     """
-    fields = Fields(query, key)
+    fields = Columns.of(query, key)
     samples, labels = samples_of(fields, sample_key), fields.labels
     cells = crosstab(samples.codes, labels.codes, (len(samples.categories), len(labels.categories)))
     table = pd.DataFrame(cells, samples.categories, labels.categories)[cells.any(1)]

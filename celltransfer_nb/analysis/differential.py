@@ -8,13 +8,13 @@ from anndata import AnnData
 from scipy import sparse
 
 from ..errors import InputError
-from ..inputs.cells import Cells
-from ..inputs.labels import is_named, read_groups
-from ..transfer.fields import DEFAULT_KEY
-from ..transfer.thresholds import checked_share
-from .codes import at_most, positions
-from .gene_tests import RankTest, moderated_t, q_values
-from .profiles import all_genes, group_means, read_blocks, to_log
+from ..prepare.cells import Cells
+from ..prepare.labels import read_groups
+from ..results.names import DEFAULT_KEY
+from ..results.selection import group_positions, positions
+from ..results.thresholds import checked_share
+from .expression import all_genes, mean_expression, read_blocks, to_log
+from .groups import subsample
 
 MIN_CELLS = 3
 FEW_CELLS = 10
@@ -82,12 +82,12 @@ def differential(
     a, b = two_groups(adata, group_a, group_b, groupby=groupby, key=key)
     cells = all_genes(adata, layer=layer, scale=scale, key=key)
     if sample_key is None:
-        table = _test_cells(cells, (at_most(a, max_cells, seed), at_most(b, max_cells, seed)), fdr, n_splits, seed)
+        table = _test_cells(cells, (subsample(a, max_cells, seed), subsample(b, max_cells, seed)), fdr, n_splits, seed)
         if max(len(a), len(b)) > max_cells:
             table.attrs["note"] += f" At most {max_cells:,} random cells of a group were used."
     else:
         table = _test_samples(cells, (a, b), read_groups(adata, sample_key))
-    table.insert(4, "q_value", q_values(table["p_value"].to_numpy()))
+    table.insert(4, "q_value", _q_values(table["p_value"].to_numpy()))
     table.insert(5, "significant", table["q_value"] <= fdr)
     found = f"{table['significant'].sum():,} of {len(table):,} genes differ at a false discovery rate of {fdr:g}"
     table.attrs["note"] = f"{found}, between {len(a):,} and {len(b):,} cells. {table.attrs['note']}"
@@ -100,17 +100,11 @@ def two_groups(
     """The positions of two groups that can be tested, from the forms that `differential` takes."""
 
     def find(group: Any) -> np.ndarray:
-        values = np.atleast_1d(group)
-        is_text = values.dtype.kind in "OUS" and not np.isin(values[:1], adata.obs_names).all()
-        if not is_text and (groupby is None or (values.dtype == bool and len(values) > 1)):
-            return positions(adata, values)
-        if groupby is None and key not in adata.obs:
-            raise InputError(f"No cell is named {str(values[0])!r}. For a group's name, pass its column as groupby.")
-        groups, names = read_groups(adata, groupby or key), values.astype(str).tolist()
-        if absent := [name for name in names if not is_named(groups, name).any()]:
-            known = ", ".join(groups.categories[:20])
-            raise InputError(f"No cell is {absent[0]!r} in obs[{groupby or key!r}], which has {known}.")
-        return np.flatnonzero(np.any([is_named(groups, name) for name in names], axis=0))
+        if groupby is not None or (key in adata.obs and _is_text(group)):
+            return group_positions(adata, group, groupby or key, fewest_cells=MIN_CELLS)
+        if isinstance(group, str) and group not in adata.obs_names:
+            raise InputError(f"No cell is named {group!r}. For a group's name, pass its column as groupby.")
+        return positions(adata, group)
 
     a = find(group_a)
     b = np.delete(np.arange(adata.n_obs), a) if group_b is None else find(group_b)
@@ -123,18 +117,24 @@ def two_groups(
     return a, b
 
 
+def _is_text(group: Any) -> bool:
+    return pd.api.types.infer_dtype(np.ravel(list(group) if isinstance(group, set) else group)) == "string"
+
+
 def _test_cells(
     cells: Cells, groups: tuple[np.ndarray, np.ndarray], fdr: float, n_splits: int, seed: int
 ) -> pd.DataFrame:
+    from .gene_tests import TwoPartTest
+
     parts = [[values for _, values in read_blocks(cells, rows)] for rows in groups]
     table = _describe(cells, parts)
     values = sparse.vstack(parts[0] + parts[1], format="csr").tocsc()
     del parts
-    test, in_a = RankTest(values), np.arange(values.shape[0]) < len(groups[0])
+    test, in_a = TwoPartTest(values), np.arange(values.shape[0]) < len(groups[0])
     z, p = test(in_a)
     table["score"], table["p_value"] = z[table.index], p[table.index]
     rng = np.random.default_rng(seed)
-    splits = [int((q_values(test(rng.permutation(in_a))[1][table.index]) <= fdr).sum()) for _ in range(n_splits)]
+    splits = [int((_q_values(test(rng.permutation(in_a))[1][table.index]) <= fdr).sum()) for _ in range(n_splits)]
     note = EXPLORATORY
     if splits:
         most = f"at most {max(splits):,} genes" if max(splits) else "no gene"
@@ -148,6 +148,8 @@ def _test_cells(
 
 
 def _test_samples(cells: Cells, groups: tuple[np.ndarray, np.ndarray], samples: pd.Categorical) -> pd.DataFrame:
+    from .gene_tests import moderated_t
+
     n_samples, codes = len(samples.categories), np.full(len(samples), -1)
     for side, rows in enumerate(groups):
         codes[rows] = np.where(samples.codes[rows] >= 0, samples.codes[rows].astype(int) + side * n_samples, -1)
@@ -162,11 +164,17 @@ def _test_samples(cells: Cells, groups: tuple[np.ndarray, np.ndarray], samples: 
     if paired:
         usable[:] = usable.all(0)
     table = _describe(cells, [(values for _, values in read_blocks(cells, rows)) for rows in groups])
-    pooled = to_log(cells, group_means(cells, codes, 2 * n_samples, linear=True)[:, table.index])
+    pooled = to_log(cells, mean_expression(cells, codes, 2 * n_samples, linear=True)[:, table.index])
     table["score"], table["p_value"] = moderated_t(pooled[:n_samples][usable[0]], pooled[n_samples:][usable[1]], paired)
     design = f"{usable[0].sum()} samples that have both groups, in pairs" if paired else f"{n_a} against {n_b} samples"
     table.attrs = {"note": f"Each sample's cells were pooled, and the test is over {design}.", "random_splits": []}
     return table
+
+
+def _q_values(p: np.ndarray) -> np.ndarray:
+    from scipy.stats import false_discovery_control  # slow to import, so the explorer opens without it
+
+    return false_discovery_control(p)
 
 
 def _describe(cells: Cells, groups: list) -> pd.DataFrame:

@@ -5,11 +5,12 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from ..inputs.cells import Cells
-from ..transfer.fields import DEFAULT_KEY, DOUBLET, NOVEL, Fields
-from .codes import at_most, membership, thinned
+from ..prepare.cells import Cells
+from ..results.fields import Fields
+from ..results.names import DEFAULT_KEY, DOUBLET, NOVEL
 from .composition import samples_of
-from .profiles import all_genes, group_means, read_blocks, to_log
+from .expression import all_genes, mean_expression, read_blocks, to_log
+from .groups import membership, subsample, thinned
 
 COLUMNS = ["group", "size", "nearest_type", "novelty", "markers", "note", "cells"]
 MIN_CELLS = 5
@@ -59,11 +60,11 @@ def discover(
     known = np.where(fields.rejections() < 0, fields.best, -1)
     types = np.flatnonzero(np.bincount(known[known >= 0], minlength=1) >= MIN_CELLS)
     codes = thinned(pd.Index(types).get_indexer(known), PROFILE_CELLS)
-    groups = _groups(fields.components, cells, novel, group_means(cells, codes, len(types)))
+    groups = _groups(fields.components, cells, novel, mean_expression(cells, codes, len(types)))
     for code, rows in enumerate(groups, len(types)):
-        codes[at_most(rows, PROFILE_CELLS)] = code
+        codes[subsample(rows, PROFILE_CELLS)] = code
     n_profiles = len(types) + len(groups)
-    levels, profiles = group_means(cells, codes, n_profiles), group_means(cells, codes, n_profiles, linear=True)
+    levels, profiles = mean_expression(cells, codes, n_profiles), mean_expression(cells, codes, n_profiles, linear=True)
     table = []
     for number, rows in enumerate(groups):
         code = len(types) + number
@@ -92,7 +93,7 @@ def _groups(components: np.ndarray, cells: Cells, rows: np.ndarray, known: np.nd
     """Cuts Ward's tree into many pieces, joins those that no gene tells apart, and sorts the cells."""
     from scipy.cluster.hierarchy import fcluster, linkage
 
-    sampled = at_most(rows, TREE_CELLS)
+    sampled = subsample(rows, TREE_CELLS)
     pieces = fcluster(linkage(components[sampled], "ward"), min(MAX_PIECES, len(sampled) // MIN_CELLS), "maxclust") - 1
     genes, centres = _joined(cells.read(sampled), pieces, _type_gap(known))
     nearness = (values[:, genes] @ centres.T - (centres**2).sum(1) / 2 for _, values in read_blocks(cells, rows))

@@ -7,12 +7,16 @@ import pandas as pd
 from anndata import AnnData
 
 from ..errors import InputError
-from ..transfer.fields import DEFAULT_KEY, Fields
-from .codes import at_most, positions
+from ..results.fields import Fields
+from ..results.names import DEFAULT_KEY
+from ..results.selection import positions
 from .differential import differential
+from .groups import subsample
 
 if TYPE_CHECKING:
-    from ..transfer.model import Model
+    from torch import Tensor
+
+    from ..transfer.models.model import Model
 
 SELECTION = "selection"
 CELLS_PER_TYPE = 32
@@ -25,7 +29,7 @@ def markers(
 ) -> pd.DataFrame:
     """The genes that speak most for each type, or for the labels of a selection.
 
-    With a model, these are captum's integrated gradients from the reference's mean cell to a sample of the query's
+    With a model, these are integrated gradients from the reference's mean cell to a sample of the query's
     cells, for any method. A gene counts only where the cells have more of it than that mean cell.
 
     Parameters
@@ -57,9 +61,7 @@ def markers(
         test = differential(query, selection, n_splits=0, max_cells=1000, key=key)
         scores = {SELECTION: test[test["score"] > 0].set_index("gene")["score"].sort_values(ascending=False)}
     else:
-        scores = {
-            name: pd.Series(np.nan, genes) for name, genes in zip(fields.types, fields.record["genes"], strict=True)
-        }
+        scores = {name: pd.Series(np.nan, genes) for name, genes in zip(fields.types, fields.record.genes, strict=True)}
     rows = [
         (name, str(gene), rank, float(score))
         for name, genes in scores.items()
@@ -70,33 +72,40 @@ def markers(
 
 def _attributions(fields: Fields, model: "Model", selection: Any) -> dict[str, pd.Series]:
     import torch
-    from captum.attr import IntegratedGradients
 
     if list(model.types) != fields.types:
         raise InputError("This model has other types than the query's labels. Pass the model that annotated it.")
     if selection is None:
         best, labelled = fields.best, fields.rejections() < 0
         members = {name: np.flatnonzero((best == code) & labelled) for code, name in enumerate(fields.types)}
-        groups = {name: at_most(rows, CELLS_PER_TYPE) for name, rows in members.items() if len(rows)}
+        groups = {name: subsample(rows, CELLS_PER_TYPE) for name, rows in members.items() if len(rows)}
     else:
-        groups = {SELECTION: at_most(positions(fields.query, selection), SELECTED_CELLS)}
+        groups = {SELECTION: subsample(positions(fields.query, selection), SELECTED_CELLS)}
     if not sum(map(len, groups.values())):
         return {}
 
-    def contrast(x: torch.Tensor) -> torch.Tensor:  # a gene that lifts every type speaks for none
-        scores = model.scorer(x)
-        return scores - scores.mean(1, keepdim=True)
-
     every = np.sort(np.concatenate(list(groups.values())))
     baseline, targets = model.baseline, torch.as_tensor(fields.best[every], dtype=torch.long)
-    features, found = model.read_features(fields.query, every, **fields.matrix()).to(baseline.device), {}
+    features, found = model.read_features(fields.query, every, **fields.record.matrix()).to(baseline.device), {}
     for name, rows in groups.items():
         places = np.searchsorted(every, rows)
         x, target = features[places], targets[places].to(baseline.device)
-        shares = IntegratedGradients(contrast).attribute(
-            x, baseline, target, n_steps=PATH_STEPS, internal_batch_size=512
-        )
+        shares = _integrated_gradients(model, x, target)
         scores = pd.Series((shares * (x > baseline)).mean(0).detach().cpu().numpy(), model.features)
         raised = (x.mean(0) > baseline[0]).cpu().numpy()
         found[name] = scores[raised & (scores > 0)].sort_values(ascending=False, kind="stable")
     return found
+
+
+def _integrated_gradients(model: "Model", x: "Tensor", types: "Tensor") -> "Tensor":
+    """Each gene's share in the rise of each cell's type's score, on the way from the reference's mean cell."""
+    import torch
+
+    way, slope = x - model.baseline, torch.zeros_like(x)
+    for node, weight in zip(*np.polynomial.legendre.leggauss(PATH_STEPS), strict=True):
+        with torch.enable_grad():
+            points = (model.baseline + way * (node + 1) / 2).requires_grad_()
+            scores = model.scorer(points)
+            lead = scores.gather(1, types[:, None]).sum() - scores.mean(1).sum()  # lifting every type speaks for none
+            slope += weight / 2 * torch.autograd.grad(lead, points)[0]
+    return way * slope

@@ -8,11 +8,13 @@ import pandas as pd
 from anndata import AnnData
 
 from ..errors import InputError
-from ..inputs.labels import MISSING, look, read_groups, renamed
-from ..inputs.notes import some
 from ..methods.rejection.thresholds import thresholds_at
-from ..transfer.fields import DEFAULT_KEY, Fields
-from .codes import crosstab
+from ..prepare.labels import look, read_groups, renamed
+from ..prepare.missing import is_unlabelled
+from ..prepare.notes import some
+from ..results.fields import Fields
+from ..results.names import DEFAULT_KEY
+from .groups import crosstab
 
 OVERALL = "overall"
 CURVE_FRACTIONS = np.r_[np.arange(0, 0.1, 0.005), np.arange(0.1, 0.501, 0.025)].round(3)
@@ -40,7 +42,7 @@ class Truth:
         spelling = {look(name): name for name in types}
         truth = read_groups(query, truth_key)
         actual = [renames.get(name, name) for name in map(look, truth.categories)]
-        truth = renamed(truth, [None if name.lower() in MISSING else spelling.get(name, name) for name in actual])
+        truth = renamed(truth, [None if is_unlabelled(name) else spelling.get(name, name) for name in actual])
         types = [spelling.get(name, name) for name in finals]
         if not set(types) & set(truth.categories):
             raise InputError(
@@ -98,8 +100,8 @@ def evaluate(
     query
         An annotated query.
     truth_key
-        The `obs` column with the true labels. Cells that have none are left out. Cells of a type that the
-        reference lacks count as wrong, unless they are rejected.
+        The `obs` column with the true labels. Cells whose label is missing, "Unknown" or "unassigned" are left out.
+        Cells of a type that the reference lacks count as wrong, unless they are rejected.
     label_map
         New names for true labels or for the reference's types, so that both use one vocabulary. Names that map
         to the same name are merged.
@@ -124,7 +126,7 @@ def evaluate(
 def rejection_curve(fields: Fields, truth: Truth | None = None) -> pd.DataFrame:
     """The share of query cells rejected at each outlier fraction and, with a truth, the accuracy of the rest."""
     n_types, n_steps = len(fields.types), len(CURVE_FRACTIONS)
-    quantiles, best, confidence = np.asarray(fields.thresholds["quantiles"]), fields.best, fields.confidence
+    quantiles, best, confidence = fields.thresholds.quantiles, fields.best, fields.confidence
     lines = np.array([thresholds_at(quantiles, np.full(n_types, fraction)) for fraction in CURVE_FRACTIONS])
     steps_kept = np.zeros(len(best), np.intp)
     for code in range(n_types):
@@ -147,10 +149,10 @@ def usual_lines(fields: Fields) -> dict[str, float]:
     The one that was set is the value that most types have. The other follows from it, and is the mean over the
     reference's cells.
     """
-    by_fraction, sizes = fields.lines_by_fraction, np.asarray(fields.record["reference"]["n_cells"])
+    by_fraction, sizes = fields.thresholds.by_fraction, fields.record.reference.n_cells
     lines = {
-        "outlier_fraction": fields.thresholds["outlier_fraction"],
-        "min_confidence": fields.thresholds["confidence"],
+        "outlier_fraction": fields.thresholds.outlier_fraction,
+        "min_confidence": fields.thresholds.confidence,
     }
     usual = {name: float(np.average(values, weights=sizes)) for name, values in lines.items()}
     name, alike = ("outlier_fraction", by_fraction) if by_fraction.mean() > 0.5 else ("min_confidence", ~by_fraction)

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ..transfer.fields import EMPTY, NOVEL, REASONS, Fields
+from ..results.fields import Fields
+from ..results.names import EMPTY, NOVEL, REASONS
 
 SURE = 0.8
 
@@ -31,15 +32,7 @@ def runners_up(fields: Fields, cells: np.ndarray) -> np.ndarray:
     return proba.argmax(1)
 
 
-def counted(fields: Fields, codes: np.ndarray) -> pd.DataFrame:
-    """How many of `codes` point to each label, the commonest first."""
-    colors = fields.colors
-    table = pd.DataFrame({"name": list(colors), "color": list(colors.values()), "code": range(len(colors))})
-    table["cells"] = np.bincount(codes, minlength=len(colors))
-    return table[table["cells"] > 0].sort_values("cells", ascending=False, kind="stable", ignore_index=True)
-
-
-def possible_types(fields: Fields, cells: np.ndarray) -> pd.Series:
+def count_sets(fields: Fields, cells: np.ndarray) -> pd.Series:
     """How many of `cells` have each set of possible types, such as "alpha or beta", the commonest first."""
     types, sets = np.array(fields.types, object), fields.sets[cells].astype(bool)
     packed = np.ascontiguousarray(np.packbits(sets, axis=1))
@@ -74,12 +67,12 @@ def doubtful_groups(fields: Fields) -> list[tuple[str, np.ndarray]]:
 def describe_cell(fields: Fields, cell: int) -> dict[str, str]:
     """Why one cell has its label."""
     types, best, reason = fields.types, fields.best[cell], fields.reasons[cell]
-    second, parents = runners_up(fields, np.array([cell]))[0], fields.doublets.iloc[cell]
+    second, parents = runners_up(fields, np.array([cell]))[0], fields.doublets[cell]
     return {
         "Cell": str(fields.query.obs_names[cell]),
         "Label": str(fields.labels[cell]) + ("" if pd.isna(reason) else f" ({reason})"),
         "Best guess": f"{types[best]}, confidence {fields.confidence[cell]:.0%}",
         "Runner-up": f"{types[second]}, {fields.proba[cell, second]:.0%}",
-        "Could be": possible_types(fields, np.array([cell])).index[0],
+        "Could be": count_sets(fields, np.array([cell])).index[0],
         "Novelty": f"{fields.novelty[cell]:.2f}",
     } | ({} if pd.isna(parents) else {"Likely doublet of": str(parents)})

@@ -4,8 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any, NoReturn
 
+from ..methods.registry import DEFAULT_METHOD, METHODS
+
 REFUSED, USAGE, SYSTEM_FAULT, INTERRUPTED = 1, 2, 3, 130
-METHODS = ("consensus", "jind", "tripletcell", "linear")
+
 _OVERVIEW = f"""\
 examples:
   celltransfer demo
@@ -131,7 +133,7 @@ def _add_tables(parser: argparse.ArgumentParser) -> None:
 def _add_training(parser: argparse.ArgumentParser) -> Any:
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress and no input report")
     group = parser.add_argument_group("training")
-    group.add_argument("-m", "--method", choices=METHODS, help=f"default: {METHODS[0]}")
+    group.add_argument("-m", "--method", choices=METHODS, help=f"default: {DEFAULT_METHOD}")
     published = "run jind or tripletcell exactly as its paper did"
     group.add_argument("--as-published", action="store_true", default=None, help=published)
     group.add_argument("--seed", type=int, help="default: 0")

@@ -12,12 +12,13 @@ from anndata import AnnData
 import celltransfer_nb as ct
 
 from ..errors import InputError
-from ..inputs.files import holds_cells, is_large, read
-from ..inputs.outputs import OUTPUT_SUFFIXES, PAGE_SUFFIXES, check_output, write
-from ..transfer.fields import DEFAULT_KEY, Fields
+from ..io.reading import holds_cells, is_large, read
+from ..io.writing import OUTPUT_SUFFIXES, PAGE_SUFFIXES, check_output, write
+from ..results.fields import Fields
+from ..results.names import DEFAULT_KEY
 
 if TYPE_CHECKING:
-    from ..transfer.model import Model
+    from ..transfer.models.model import Model
 
 _TRAINING = ("method", "as_published", "seed", "device", "batch_key")
 _MATRICES = ("label_key", "layer", "scale", "reference_layer", "reference_scale")
@@ -141,7 +142,7 @@ def _lines(notes: pd.DataFrame) -> str:
 
 
 def _tell_report(arguments: Namespace, fields: Fields) -> None:
-    _tell(arguments, _lines(fields.record["report"].query("level != 'warning'")))  # warnings were shown as they came
+    _tell(arguments, _lines(fields.record.report.query("level != 'warning'")))  # warnings were shown as they came
 
 
 def _tell(arguments: Namespace, text: str) -> None:

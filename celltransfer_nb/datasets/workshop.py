@@ -4,7 +4,7 @@ import gzip
 import shutil
 from pathlib import Path
 
-from ..inputs.atomic import replacing
+from ..io.atomic import replacing
 from . import registry
 
 PACKAGE = Path(__file__).resolve().parents[1]

@@ -9,12 +9,12 @@ from scipy import sparse
 from torch import Tensor
 
 from . import constants
-from .adaptation.landscape import Place, Sample
+from .adaptation.neighbours import Neighbourhood, Sample
 from .rejection.calibration import fit_sharpness, gaps_between, probabilities
 from .training.events import Snapshot
 from .training.gaussian import Gaussians
 from .training.run import Run
-from .training.values import Feeder, Moments, rescale, standardised, with_values
+from .training.values import DenseRows, Moments, rescale, standardised, with_values
 
 State = dict[str, Tensor]
 MAX_GENES = 4000
@@ -85,27 +85,27 @@ class Method(torch.nn.Module):
         n_genes = max(constants.N_GENES, min(constants.GENES_PER_TYPE * len(profile.sizes), MAX_GENES))
         return profile.most_variable(n_genes, between=constants.BETWEEN_TYPES)
 
-    def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
+    def fit(self, x: DenseRows, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         """The trained method, and its probabilities for reference cells that it was not trained on."""
         raise NotImplementedError
 
     def scores(self, x: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def predict(self, x: Tensor, place: Place | None = None) -> Prediction:
-        """`place` is where the cells lie in the query that the method was adapted to."""
+    def predict(self, x: Tensor, neighbourhood: Neighbourhood | None = None) -> Prediction:
+        """`neighbourhood` is where the cells lie in the query that the method was adapted to."""
         raise NotImplementedError
 
-    def probabilities(self, scores: Tensor, place: Place | None = None) -> Tensor:
+    def probabilities(self, scores: Tensor, neighbourhood: Neighbourhood | None = None) -> Tensor:
         if self.published:
             return scores.softmax(1)
-        if place is not None and "sampled" in self.state:
-            scores = self.pooled(scores, place)
+        if neighbourhood is not None and "sampled" in self.state:
+            scores = self.pooled(scores, neighbourhood)
         return probabilities(self.state["sharpness"] * scores, self.state["sharpness"] * self.state["gaps"])
 
-    def pooled(self, scores: Tensor, place: Place) -> Tensor:
+    def pooled(self, scores: Tensor, neighbourhood: Neighbourhood) -> Tensor:
         """The scores with what the query's own structure says."""
-        return place.pool(scores, self.state["sampled"])
+        return neighbourhood.pool(scores, self.state["sampled"])
 
     def calibrated(self, at_types: Tensor, scores: Tensor, types: Tensor) -> Self:
         """A copy that can give probabilities, from the mean scores of each type's cells and some held-out cells'."""

@@ -6,14 +6,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .adaptation.landscape import Place, Sample, query_types
+from .adaptation.neighbours import Neighbourhood, Sample, query_types
 from .adaptation.shift import match_types, moved
 from .base import Method, Prediction
 from .rejection.calibration import fit_sharpness, gaps_between
 from .training.gaussian import Gaussians
 from .training.run import Run
 from .training.splits import folds
-from .training.values import Feeder, Moments
+from .training.values import DenseRows, Moments
 
 N_FOLDS = 3
 
@@ -21,7 +21,7 @@ N_FOLDS = 3
 class Consensus(Method):
     signal_needed = 0
 
-    def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
+    def fit(self, x: DenseRows, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         cells, n_types, fold = x.whole(), int(types.max()) + 1, folds(types, N_FOLDS, run)
         run.report("Training", 0, N_FOLDS + 1)
         model = Gaussians.fit(cells, types, n_types, run)
@@ -47,15 +47,15 @@ class Consensus(Method):
     def scores(self, x: Tensor) -> Tensor:
         return F.linear(x, self.state["weight"], self.state["bias"])
 
-    def predict(self, x: Tensor, place: Place | None = None) -> Prediction:
+    def predict(self, x: Tensor, neighbourhood: Neighbourhood | None = None) -> Prediction:
         state, n_types = self.state, len(self.state["bias"])
         both = x @ torch.cat([state["weight"].T, state["axes"]], dim=1)
         scores, embedding = both[:, :n_types] + state["bias"], both[:, n_types:] - state["origin"]
-        return Prediction(self.probabilities(scores, place), embedding)
+        return Prediction(self.probabilities(scores, neighbourhood), embedding)
 
-    def pooled(self, scores: Tensor, place: Place) -> Tensor:
-        opinion = F.linear(place.components, self.state["query_weight"], self.state["query_bias"])
-        return super().pooled(scores, place) + opinion
+    def pooled(self, scores: Tensor, neighbourhood: Neighbourhood) -> Tensor:
+        opinion = F.linear(neighbourhood.components, self.state["query_weight"], self.state["query_bias"])
+        return super().pooled(scores, neighbourhood) + opinion
 
     def adapt(self, sample: Sample, run: Run) -> Self:
         x, state = sample.x.whole(), self.state
@@ -66,7 +66,7 @@ class Consensus(Method):
         # Without the query's own shares, a sorted population is cut in two and half is given to a neighbouring type.
         bias += match.sizes.log1p()
         scores = F.linear(x, weight, bias)
-        centres, query_weight = query_types(sample.place.components, sample.pool(scores).argmax(1), len(bias))
+        centres, query_weight = query_types(sample.neighbourhood.components, sample.pool(scores).argmax(1), len(bias))
         adapted = self.replace(
             weight=weight,
             bias=bias,

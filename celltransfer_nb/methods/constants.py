@@ -22,7 +22,7 @@ GROUP_CELLS = 15  # fewer say little about their type, or about the batch
 ROUNDS = 5
 SIZE_POWER = 0.67  # between a vote for each cell (1) and a vote for each type (0)
 CONTRAST_RANGE = 0.1, 1.5
-CONTRAST_PRIOR = 0.1  # how firmly the contrast is held to the likeness of the two sides' average cells
+CONTRAST_PRIOR = 0.1  # how firmly the contrast is held to the similarity of the two sides' average cells
 SHIFT_SHRINKAGE = 0.3  # how much of a lone type's difference is put down to that type, not to the batch
 
 # Confidence
@@ -47,13 +47,13 @@ GAINED_WEIGHT = 1.3  # beside that of lost markers
 GAINED_POWER = 0.7
 PATTERN_WEIGHT = 0.4
 PATTERN_FLOOR = 0.02  # the length of a marker pattern that is as good as none
-PATTERN_LINE = 0.28  # under this, a marker pattern is strange whatever the anchors' is,
+PATTERN_LINE = 0.28  # under this, a marker pattern is novel whatever the anchors' is,
 NO_PATTERN = 0.9  # and by this much where there is none at all
-WITNESSES = 3  # other types that must gain the same genes for that to be a shared response,
-SHARED_DISCOUNT = 1.1  # and how much of the strangeness that takes away
-NOVELTY_LINE = 0.4  # the strangeness that is reported as a novelty of 0.5
-LIKENESS_ERROR = 0.7  # the weight of a reference type's own uncertainty against its likeness to a group
-LIKENESS_LINE = 0.88  # a query with no group above it is another tissue
+RESPONDING_TYPES = 3  # other types that must gain the same genes for that to be a shared response,
+SHARED_DISCOUNT = 1.1  # and how much of the dissimilarity that takes away
+NOVELTY_LINE = 0.4  # the dissimilarity that is reported as a novelty of 0.5
+SIMILARITY_ERROR = 0.7  # the weight of a reference type's own uncertainty against its similarity to a group
+SIMILARITY_LINE = 0.88  # a query with no group above it is another tissue
 
 # Empty droplets
 FEWEST_GENES = 0.05  # the share of a usual cell's genes that it takes to be judged at all,

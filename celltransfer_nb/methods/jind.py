@@ -10,14 +10,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .adaptation.landscape import Place, Sample
+from .adaptation.neighbours import Neighbourhood, Sample
 from .base import Prediction, State
 from .rejection.thresholds import ENOUGH_CELLS, OUTLIER_FRACTION, confidence_quantiles, thresholds_at
 from .training.algebra import group_means, principal_axes
-from .training.loop import Figures, batches, descend, dropout, new_layers, through, train_stage, trainable
-from .training.network import BATCH, Network
+from .training.loop import Figures, descend, dropout, minibatches, new_layers, through, train_stage, trainable
+from .training.network import MINIBATCH, Network
 from .training.run import Run
-from .training.values import Feeder, Moments
+from .training.values import DenseRows, Moments
 
 LATENT = 256
 THIN_THRESHOLD = 0.9
@@ -31,7 +31,7 @@ class Jind(Network):
     def choose_genes(self, profile: Moments) -> Tensor:
         return profile.most_variable(5000) if self.published else super().choose_genes(profile)
 
-    def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
+    def fit(self, x: DenseRows, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         shares = types.bincount() / len(types)
         weight = 2 / (len(shares) * (0.01 + shares))
 
@@ -63,9 +63,9 @@ class Jind(Network):
         code = super().encode(state, x)
         return self._generate(state, x, code) if "shift_weight0" in state else code
 
-    def predict(self, x: Tensor, place: Place | None = None) -> Prediction:
+    def predict(self, x: Tensor, neighbourhood: Neighbourhood | None = None) -> Prediction:
         code = self.encode(self.state, x)
-        return Prediction(self.probabilities(self.head(self.state, code), place), code @ self.state["axes"])
+        return Prediction(self.probabilities(self.head(self.state, code), neighbourhood), code @ self.state["axes"])
 
     def adapt(self, sample: Sample, run: Run) -> Self:
         start = (
@@ -100,7 +100,7 @@ class Jind(Network):
         )
         generator_optimiser = torch.optim.RMSprop(generator.values(), lr=1e-4, weight_decay=1e-2, foreach=True)
         critic_optimiser = torch.optim.RMSprop(critic.values(), lr=1e-4, weight_decay=1e-3, foreach=True)
-        stream = batches(torch.arange(len(x), device=run.device), BATCH, run)
+        stream = minibatches(torch.arange(len(x), device=run.device), MINIBATCH, run)
 
         def generated(rows: Tensor | slice) -> Tensor:
             code = plain[rows] + F.linear(generator["offset"], frozen["encoder_weight0"])
@@ -111,7 +111,7 @@ class Jind(Network):
 
         def epoch() -> Figures:
             generator_losses, critic_losses = [math.log(2)], [math.log(2)]
-            for rows in islice(stream, max(40, len(x) // BATCH) if published else 8):
+            for rows in islice(stream, max(40, len(x) // MINIBATCH) if published else 8):
                 fake = generated(rows)
                 loss = F.softplus(-realism(fake)).mean()
                 generator_ahead = fmean(generator_losses) < 0.4
@@ -146,8 +146,8 @@ class Jind(Network):
         tuned = ("encoder", "offset", "shift", "scale")
         weights = trainable({name: tensor for name, tensor in self.state.items() if name.startswith(tuned)})
         state, optimiser = self.state | weights, torch.optim.Adam(weights.values(), lr=1e-4, fused=True)
-        stream, weight = batches(rows, BATCH, run), 1 / (0.01 + shares)
-        steps = math.ceil(len(rows) / BATCH) if self.published else 8
+        stream, weight = minibatches(rows, MINIBATCH, run), 1 / (0.01 + shares)
+        steps = math.ceil(len(rows) / MINIBATCH) if self.published else 8
 
         def loss(rows: Tensor) -> Tensor:
             return F.cross_entropy(self.head(state, _noisy(self.encode(state, x[rows]), run)), guesses[rows], weight)

@@ -7,14 +7,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from . import constants
-from .adaptation.landscape import Place, Sample
+from .adaptation.neighbours import Neighbourhood, Sample
 from .adaptation.shift import match_types
 from .base import Method, Prediction
 from .training.algebra import group_means, principal_axes
 from .training.gaussian import Gaussians
 from .training.run import Run
 from .training.splits import validation_split
-from .training.values import Feeder, Moments
+from .training.values import DenseRows, Moments
 
 N_GENES = 1000
 PENALTY = 5e-4
@@ -24,7 +24,7 @@ class Linear(Method):
     def choose_genes(self, profile: Moments) -> Tensor:
         return profile.most_variable(N_GENES, between=constants.BETWEEN_TYPES)
 
-    def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
+    def fit(self, x: DenseRows, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         run.report("Training", 0, 1)
         cells, members = x.whole(), F.one_hot(types).float()
         means, sizes = group_means(cells, types, members.shape[1])
@@ -45,9 +45,9 @@ class Linear(Method):
     def scores(self, x: Tensor) -> Tensor:
         return F.linear(x, self.state["weight"], self.state["bias"])
 
-    def predict(self, x: Tensor, place: Place | None = None) -> Prediction:
+    def predict(self, x: Tensor, neighbourhood: Neighbourhood | None = None) -> Prediction:
         scores = self.scores(x)
-        return Prediction(self.probabilities(scores, place), scores @ self.state["axes"])
+        return Prediction(self.probabilities(scores, neighbourhood), scores @ self.state["axes"])
 
     def adapt(self, sample: Sample, run: Run) -> Self:
         match = match_types(sample.x.whole(), self.gaussians, sample)

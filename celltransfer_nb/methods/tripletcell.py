@@ -7,14 +7,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .adaptation.landscape import Place, Sample
+from .adaptation.neighbours import Neighbourhood, Sample
 from .base import Prediction, State
 from .training.algebra import group_means
 from .training.annotators import ANNOTATORS, Annotator
 from .training.loop import dropout, new_layers, through
 from .training.network import Network
 from .training.run import Run
-from .training.values import Feeder, Moments
+from .training.values import DenseRows, Moments
 
 MARGIN = 0.5
 RADIUS = 10
@@ -41,7 +41,7 @@ class TripletCell(Network):
     def choose_genes(self, profile: Moments) -> Tensor:
         return torch.arange(profile.mean.shape[1]) if self.published else super().choose_genes(profile)
 
-    def fit(self, x: Feeder, types: Tensor, run: Run) -> tuple[Self, Tensor]:
+    def fit(self, x: DenseRows, types: Tensor, run: Run) -> tuple[Self, Tensor]:
         shares = types.bincount() / len(types)
         weight = None if self.published else 1 / (0.01 + shares)
 
@@ -70,9 +70,9 @@ class TripletCell(Network):
     def head(self, state: State, code: Tensor) -> Tensor:
         return through(state, "head", self._embed(state, code))
 
-    def predict(self, x: Tensor, place: Place | None = None) -> Prediction:
+    def predict(self, x: Tensor, neighbourhood: Neighbourhood | None = None) -> Prediction:
         embedding = self.embed(x)
-        return Prediction(self._proba(embedding, place), embedding)
+        return Prediction(self._proba(embedding, neighbourhood), embedding)
 
     def embed(self, x: Tensor) -> Tensor:
         return self._embed(self.state, self.encode(self.state, x))
@@ -95,8 +95,12 @@ class TripletCell(Network):
     def _embed(self, state: State, code: Tensor) -> Tensor:
         return RADIUS * F.normalize(through(state, "embedder", code.relu()).relu())
 
-    def _proba(self, embedding: Tensor, place: Place | None = None) -> Tensor:
-        return self._annotator(embedding) if self.published else self.probabilities(self._log_votes(embedding), place)
+    def _proba(self, embedding: Tensor, neighbourhood: Neighbourhood | None = None) -> Tensor:
+        return (
+            self._annotator(embedding)
+            if self.published
+            else self.probabilities(self._log_votes(embedding), neighbourhood)
+        )
 
     def _log_votes(self, embedding: Tensor) -> Tensor:
         """Most votes are unanimous. The head's opinion ranks those cells, so that any outlier fraction can be met."""

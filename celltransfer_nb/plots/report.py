@@ -12,16 +12,18 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..analysis.corrections import log_table
 from ..analysis.discovery import discover
 from ..analysis.markers import markers
 from ..analysis.metrics import evaluate
 from ..errors import InputError
-from ..inputs.atomic import replacing
-from ..inputs.outputs import PAGE_SUFFIXES, check_output
-from ..transfer.fields import CORRECTED, DEFAULT_KEY, UNKNOWN, Fields
-from . import comparison, genes, maps, views
-from .style import svg
+from ..io.atomic import replacing
+from ..io.writing import PAGE_SUFFIXES, check_output
+from ..results.fields import Fields
+from ..results.log import log_table
+from ..results.names import CORRECTED, DEFAULT_KEY, UNKNOWN
+from .pictures import png, png_width, svg
+from .spec import Spec
+from .views import composition, confusion, histograms, maps, marker_heatmap
 
 TEMPLATE = Path(__file__).with_name("report.html")
 
@@ -75,18 +77,18 @@ def render(
     scores = None if truth_key is None else evaluate(query, truth_key, label_map=label_map, key=key)
     charts = {
         "map": maps.embedding(query, key=key),
-        "confidence": views.confidence(query, key=key),
-        "novelty": views.novelty(query, key=key),
+        "confidence": histograms.confidence(query, key=key),
+        "novelty": histograms.novelty(query, key=key),
     }
     if truth_key is not None:
-        charts["confusion"] = views.confusion(query, truth_key, label_map=label_map, key=key)
+        charts["confusion"] = confusion.confusion(query, truth_key, label_map=label_map, key=key)
     if sample_key is not None:
-        charts["composition"] = comparison.composition(query, sample_key, key=key)
+        charts["composition"] = composition.composition(query, sample_key, key=key)
     if (fields.best != fields.unadapted).any():
         charts["alignment"] = maps.alignment(query, key=key)
     groups, no_expression = None, None
     try:
-        charts["markers"] = genes.marker_heatmap(query, key=key)
+        charts["markers"] = marker_heatmap.marker_heatmap(query, key=key)
         groups = discover(query, sample_key=sample_key, key=key)
     except InputError as error:  # the labels are worth a page even where the matrix was dropped to save space
         no_expression = str(error)
@@ -102,7 +104,7 @@ def render(
         n_corrected=reasons[CORRECTED],
         reasons=reasons.drop(CORRECTED).loc[lambda counts: counts > 0].items(),
         labels=_label_table(fields).to_dict("records"),
-        notes=record["report"].to_dict("records"),
+        notes=record.report.to_dict("records"),
         charts={name: _picture(chart, many_points=name in ("map", "alignment")) for name, chart in charts.items()},
         scores=None if scores is None else scores.to_dict("index"),
         truth_key=truth_key,
@@ -112,12 +114,12 @@ def render(
     )
 
 
-def _picture(chart: Any, *, many_points: bool) -> dict[str, Any]:
+def _picture(chart: Spec, *, many_points: bool) -> dict[str, Any]:
     """As SVG, thousands of points would make the page too large to send by mail."""
     if not many_points:
         return {"kind": "image/svg+xml", "data": base64.b64encode(svg(chart).encode()).decode(), "width": None}
-    content, sizes = chart._repr_mimebundle_()
-    return {"kind": "image/png", "data": base64.b64encode(content["image/png"]).decode(), **sizes["image/png"]}
+    picture = png(chart)
+    return {"kind": "image/png", "data": base64.b64encode(picture).decode(), "width": png_width(picture)}
 
 
 def _or_blank(template: str) -> Any:
@@ -130,6 +132,6 @@ def _label_table(fields: Fields) -> pd.DataFrame:
     table = pd.Series(fields.confidence).groupby(labels, observed=False).agg(cells="size", confidence="median")
     table.index = pd.Index(fields.categories)
     important = markers(fields.query, key=fields.key).groupby("type")["gene"].agg(", ".join)
-    by_type = {"in_reference": fields.record["reference"]["n_cells"], "threshold": limits["confidence"]}
+    by_type = {"in_reference": fields.record.reference.n_cells, "threshold": limits.confidence}
     table = table.join(pd.DataFrame({name: np.asarray(values) for name, values in by_type.items()}, fields.types))
     return table.assign(name=table.index, color=pd.Series(fields.colors), genes=important).fillna({"genes": ""})

@@ -1,1 +1,1 @@
-"""Training, annotating, thresholds and storage: the owner of what is written to a query."""
+"""Training a model and labelling a query with it."""

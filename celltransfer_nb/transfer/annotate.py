@@ -7,23 +7,24 @@ from typing import Any
 from anndata import AnnData
 
 from ..errors import InputError, InputWarning
-from ..inputs.expression import select_expression
-from ..inputs.labels import read_groups, read_labels
-from ..inputs.notes import Note
-from ..inputs.pairing import prepare, prepare_reference
-from ..inputs.stores import copied
 from ..methods.registry import DEFAULT_METHOD, untrained
 from ..methods.training.events import Listener
-from .fields import DEFAULT_KEY
-from .findings import findings
+from ..prepare.labels import read_groups, read_labels
+from ..prepare.lazy import copied
+from ..prepare.matrix.expression import select_expression
+from ..prepare.notes import Note
+from ..prepare.pairing import prepare, prepare_reference
+from ..results.names import DEFAULT_KEY
+from ..results.thresholds import read_lines
+from ..results.writing import check_writable, write_fields
 from .job import plan, read_batches
-from .labeller import fit_labeller
-from .model import Model
+from .labelling.labeller import fit_labeller
+from .labelling.notes import findings
+from .labelling.streaming import label_all
+from .models.model import Model
+from .models.training import Reference, fit_model
 from .progress import running
-from .streaming import label_all
-from .thresholds import read_lines
-from .training import Reference, fit_model
-from .writing import check_writable, first_thresholds, new_record, write_fields
+from .recording import first_thresholds, new_record, origin_of
 
 
 class Stopped(KeyboardInterrupt):
@@ -159,7 +160,7 @@ def annotate(
     - `obs["celltransfer_doublet_of"]`: a likely doublet's two types, such as "B + NK"
     - `obsm["celltransfer_proba"]`, `obsm["celltransfer_set"]`: cells by `uns["celltransfer"]["types"]`
     - `obsm["X_celltransfer"]`: the embedding
-    - `uns["celltransfer"]`: parameters, thresholds, the input report, important genes and corrections
+    - `uns["celltransfer"]`: parameters, thresholds, the input report and important genes
 
     Raises
     ------
@@ -184,7 +185,7 @@ def annotate(
     check_writable(query, key_added, copy=copy)
     if groupby is not None:
         read_groups(query, groupby)
-    read_lines(source.types, outlier_fraction, min_confidence)
+    lines = read_lines(source.types, outlier_fraction, min_confidence)
     _warn(job.notes if isinstance(source, Model) else [*job.notes, *source.notes])
 
     with running(seed, device, progress, source.types, source.colors) as run:
@@ -196,19 +197,20 @@ def annotate(
 
     _warn(found := findings(model, labeller, answers))
     params = {"seed": int(seed), "adapt": bool(adapt), "batch_key": batch_key, "groupby": groupby}
-    record = new_record(
-        model,
-        params | {"layer": layer, "scale": scale},
-        first_thresholds(model, labeller.droplets.min_genes, outlier_fraction, min_confidence),
-        [*job.notes, *model.notes, *found],
-        stopped=run.stopped or model.stopped,
-    )
+    params |= {"layer": layer, "scale": scale}
+    thresholds = first_thresholds(model, labeller.droplets.min_genes, lines)
+    notes = [*job.notes, *model.notes, *found]
+    record = new_record(model, params, thresholds, notes, stopped=run.stopped or model.stopped)
     if copy:
         query = copied(query)
-    write_fields(query, key_added, answers, record)
+    write_fields(query, key_added, answers, record, origin_of(job.query))
     if run.stopped:
         raise Stopped(model)
-    return ((query, model) if copy else model) if return_model else (query if copy else None)
+    if copy and return_model:
+        return query, model
+    if return_model:
+        return model
+    return query if copy else None
 
 
 def _training_params(method: str | None, label_key: str | None, seed: int, layer: Any, scale: Any) -> dict[str, Any]:

@@ -3,9 +3,9 @@
 import pandas as pd
 from anndata import AnnData
 
-from ..inputs.notes import as_table
+from ..prepare.notes import as_table
 from .job import plan
-from .model import Model
+from .models.model import Model
 
 
 def check(

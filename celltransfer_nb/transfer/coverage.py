@@ -4,15 +4,15 @@ import numpy as np
 import torch
 
 from ..errors import InputError
-from ..inputs.cells import Cells
-from ..inputs.labels import THIN_TYPE, Labels
-from ..inputs.notes import Note, some
-from ..inputs.pairing import prepare_reference
 from ..methods.rejection.markers import marker_weights
 from ..methods.training.run import Run
 from ..methods.training.splits import places_in_type
 from ..methods.training.values import Moments
-from .model import Model
+from ..prepare.cells import Cells
+from ..prepare.labels import THIN_TYPE, Labels
+from ..prepare.notes import Note, some
+from ..prepare.pairing import prepare_reference
+from .models.model import Model
 
 N_MARKERS = 20
 MARKERS_NEEDED = 4

@@ -8,14 +8,14 @@ from anndata import AnnData
 from torch import Tensor
 
 from ..errors import InputError
-from ..inputs.cells import Cells
-from ..inputs.expression import select_expression
-from ..inputs.labels import read_groups, read_labels
-from ..inputs.notes import Note
-from ..inputs.pairing import prepare, prepare_query
+from ..prepare.cells import Cells
+from ..prepare.labels import read_groups, read_labels
+from ..prepare.matrix.expression import select_expression
+from ..prepare.notes import Note
+from ..prepare.pairing import prepare, prepare_query
 from .coverage import markers_left_out, model_coverage
-from .model import Model
-from .training import Reference
+from .models.model import Model
+from .models.training import Reference
 
 MAX_BATCHES = 1000
 

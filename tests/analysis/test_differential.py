@@ -21,7 +21,7 @@ def cells():
 
 @given(arrays(np.float32, (12, 7), elements=st.sampled_from([-2.5, -1, 0, 0, 0, 0.5, 1, 9])), st.integers(1, 11))
 def test_rank_sums_are_scipys_with_ties_zeros_and_negative_values(values, size):
-    z, p = gene_tests.RankTest(sparse.csc_array(values))(np.arange(12) < size)
+    z, p = gene_tests.TwoPartTest(sparse.csc_array(values))(np.arange(12) < size)
     np.testing.assert_allclose(z, stats.ranksums(values[:size], values[size:]).statistic, atol=1e-5)
     assert ((p > 0) & (p <= 1)).all()
 
@@ -32,9 +32,13 @@ def test_ranking_in_parts_changes_nothing(cells, monkeypatch):
     assert ct.differential(cells, np.arange(50)).equals(whole)
 
 
-@given(arrays(float, 30, elements=st.floats(0, 1)))
-def test_q_values_are_scipys(p):
-    np.testing.assert_allclose(gene_tests.q_values(p), stats.false_discovery_control(p))
+def test_the_p_value_joins_scipys_tests_of_detection_and_of_level():
+    values = np.random.default_rng(0).poisson(0.8, (60, 5)) * np.random.default_rng(1).random((60, 5), np.float32)
+    p = gene_tests.TwoPartTest(sparse.csc_array(values))(np.arange(60) < 25)[1]
+    for gene, (a, b) in enumerate(zip(values[:25].T, values[25:].T, strict=True)):
+        table = [[np.count_nonzero(side), np.count_nonzero(side == 0)] for side in (a, b)]
+        detection = stats.chi2_contingency(table, correction=False, lambda_="log-likelihood").statistic
+        assert p[gene] == pytest.approx(stats.chi2.sf(detection + stats.ranksums(a[a > 0], b[b > 0])[0] ** 2, 2))
 
 
 def test_planted_genes_come_first_with_their_direction_and_size(cells):

@@ -5,7 +5,7 @@ from scipy import sparse
 
 import celltransfer_nb as ct
 from celltransfer_nb.analysis import discovery
-from celltransfer_nb.transfer.fields import Fields
+from celltransfer_nb.results.fields import Fields
 from tests.simulate import TYPES, simulate
 
 WITH_NEW = (*TYPES, "new", "newer")
@@ -16,7 +16,7 @@ def discovered(query, odd, **options):
     reference = simulate(300, types=WITH_NEW, shares=[0.25] * 4 + [0, 0], seed=1)
     ct.annotate(query, reference, label_key="cell_type", progress=False)
     query.obs[Fields(query).name("novelty")] = np.asarray(odd, float)
-    Fields(query).refresh()
+    ct.set_threshold(query)
     return ct.discover(query, **options)
 
 

@@ -6,10 +6,10 @@ from matplotlib.path import Path
 from scipy.spatial import KDTree
 
 import celltransfer_nb as ct
-from celltransfer_nb.analysis.layout import aligned, layout, representatives
-from celltransfer_nb.analysis.quick_layout import quick_layout
+from celltransfer_nb.analysis.layouts.layout import aligned, layout, representatives
+from celltransfer_nb.analysis.layouts.quick_layout import quick_layout
 from celltransfer_nb.analysis.selection import inside
-from celltransfer_nb.transfer.fields import Fields
+from celltransfer_nb.results.fields import Fields
 from tests.widgets.queries import doubtful_query
 
 
@@ -57,7 +57,7 @@ def test_aligned_cells_lie_on_their_own_type_of_the_reference(annotated):
     fields = Fields(annotated)
     reference, before, after = aligned(fields)
     assert before.shape == after.shape == (300, 2)
-    assert (fields.record["reference"]["type"][KDTree(reference).query(after)[1]] == fields.best).mean() > 0.95
+    assert (fields.record.reference.type[KDTree(reference).query(after)[1]] == fields.best).mean() > 0.95
 
 
 @given(seed=st.integers(0, 1000), corners=st.integers(3, 12))

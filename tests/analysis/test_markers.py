@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import torch
 
 import celltransfer_nb as ct
-from celltransfer_nb.analysis.heatmaps import marker_levels
+from celltransfer_nb.analysis.markers import _integrated_gradients
+from celltransfer_nb.plots.views.marker_heatmap import marker_levels
 from tests.simulate import MARKERS_PER_TYPE, TYPES, simulate
 
 
@@ -48,3 +50,11 @@ def test_attributions_read_the_layer_that_was_annotated(pair):
     query.layers["mine"], query.X = query.X, query.X[::-1]
     model = ct.annotate(query, reference, label_key="cell_type", layer="mine", progress=False, return_model=True)
     assert planted_for(ct.markers(query, model)["gene"]) == np.repeat(TYPES, 5).tolist()
+
+
+def test_attributions_add_up_to_the_rise_of_the_score(pair):
+    model = ct.train(pair[0], label_key="cell_type", progress=False)
+    x, types = model.read_features(pair[1], np.arange(5)), torch.arange(5) % 4
+    rise = model.scorer(x) - model.scorer(model.baseline)
+    expected = rise[range(5), types] - rise.mean(1)
+    torch.testing.assert_close(_integrated_gradients(model, x, types).sum(1), expected, rtol=0.01, atol=0.01)

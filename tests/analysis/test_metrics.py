@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score
 
 import celltransfer_nb as ct
 from celltransfer_nb.analysis.metrics import Truth, overall, rejection_curve
-from celltransfer_nb.transfer.fields import Fields
+from celltransfer_nb.results.fields import Fields
 from tests.widgets.queries import doubtful_query
 
 
@@ -95,3 +95,11 @@ def test_names_that_look_the_same_are_scored_as_one(pair, spellings):
         side.obs["cell_type"] = side.obs["cell_type"].cat.rename_categories({"beta": name})
     ct.annotate(pair[1], pair[0], label_key="cell_type", progress=False)
     assert ct.evaluate(pair[1], "cell_type").loc[spellings[0], "raw"] == 1
+
+
+@pytest.mark.parametrize("word", ["Unknown", "unassigned", " Unlabelled", "NA"])
+def test_a_truth_that_names_no_type_is_not_scored(annotated, word):
+    annotated.obs["truth"] = annotated.obs["cell_type"].astype(str).mask(np.arange(300) < 100, word)
+    assert ct.evaluate(annotated, "truth").equals(ct.evaluate(annotated[100:], "cell_type"))
+    rows = ct.pl.confusion(annotated, "truth").data.groupby("group")["cells"].sum()
+    assert rows.get(word, 0) == (0 if word == "NA" else 100)

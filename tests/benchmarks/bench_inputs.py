@@ -13,8 +13,8 @@ import pandas as pd
 import psutil
 
 import celltransfer_nb as ct
-from celltransfer_nb.inputs.expression import select_expression
-from celltransfer_nb.inputs.pairing import prepare
+from celltransfer_nb.prepare.matrix.expression import select_expression
+from celltransfer_nb.prepare.pairing import prepare
 
 
 @contextmanager

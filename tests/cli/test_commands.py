@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import celltransfer_nb as ct
-from celltransfer_nb.cli import arguments, commands, main
-from celltransfer_nb.inputs import files, outputs
-from celltransfer_nb.methods.registry import METHODS
-from tests.inputs.forms import clean, clean_labels
+from celltransfer_nb.cli import commands, main
+from celltransfer_nb.io import reading as files
+from celltransfer_nb.io import writing as outputs
+from tests.prepare.forms import clean, clean_labels
 
 PAIR = "query.h5ad reference.h5ad -l cell_type"
 
@@ -39,10 +39,6 @@ def test_help_loads_no_slow_library():
         "--label-key"
         in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     )
-
-
-def test_the_methods_on_offer_are_those_that_exist():
-    assert set(arguments.METHODS) == set(METHODS)
 
 
 def test_the_demo_prints_its_figures(run):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from celltransfer_nb.methods.adaptation.landscape import Place, Sample
+from celltransfer_nb.methods.adaptation.neighbours import Neighbourhood, Sample
 from celltransfer_nb.methods.adaptation.shift import match_types
 from celltransfer_nb.methods.linear import PENALTY, _ridge
 from celltransfer_nb.methods.rejection.calibration import fit_sharpness, gaps_between, possible_types, probabilities
@@ -18,7 +18,7 @@ from celltransfer_nb.methods.training.algebra import group_means, nearest, princ
 from celltransfer_nb.methods.training.gaussian import Gaussians
 from celltransfer_nb.methods.training.loop import descend, new_layers, through, train_stage, trainable
 from celltransfer_nb.methods.training.run import Run
-from celltransfer_nb.methods.training.splits import at_most, folds
+from celltransfer_nb.methods.training.splits import folds, stratified_sample
 from celltransfer_nb.methods.tripletcell import triplet_loss
 
 type_lists = st.lists(st.integers(0, 4), min_size=1, max_size=80).map(torch.tensor)
@@ -52,7 +52,7 @@ def test_the_batch_effect_is_the_planted_one_for_any_mix_of_types(shares, contra
     known, truth = torch.arange(400) % 4, run.draw(torch.tensor(shares).float(), 300)
     model = Gaussians.fit(means[known] + 0.02 * run.normal(400, 300), known, 4, run)
     x = shift + contrast * means[truth] + 0.02 * run.normal(300, 300)
-    on_their_own = Sample(None, Place(x, torch.arange(300)[:, None], torch.ones(300, 1)), None)
+    on_their_own = Sample(None, Neighbourhood(x, torch.arange(300)[:, None], torch.ones(300, 1)), None)
     match = match_types(x, model, on_their_own)
     assert match.contrast == pytest.approx(contrast, rel=0.1)
     assert (match.shift - shift).norm() < 0.25 * shift.norm()
@@ -141,7 +141,7 @@ def test_probabilities_keep_the_best_guess_and_are_never_surer_than_a_softmax(se
 
 @given(type_lists, st.integers(1, 80))
 def test_thinning_takes_only_from_the_commonest_types(types, limit):
-    kept, sizes = types[at_most(types, limit, Run())].bincount(minlength=5), types.bincount(minlength=5)
+    kept, sizes = types[stratified_sample(types, limit, Run())].bincount(minlength=5), types.bincount(minlength=5)
     assert kept.sum() == min(limit, len(types))
     assert (kept >= sizes.clamp(max=kept.max() - 1)).all()
 
@@ -160,19 +160,19 @@ def test_moments_agree_with_the_dense_matrix(groups, seed):
     torch.testing.assert_close(moments.square, group_means(dense**2, groups, 5)[0])
 
 
-def test_a_feeder_too_large_to_be_dense_gives_the_same_rows(monkeypatch):
+def test_rows_too_many_to_be_dense_at_once_are_the_same(monkeypatch):
     cells = sparse.random_array((1500, 30), density=0.3, format="csr", dtype=np.float32, random_state=0)
     columns, rows = torch.tensor([2, 5, 29]), torch.tensor([7, 1400, 3])
     monkeypatch.setattr(values, "_DENSE_VALUES", 100)
-    feeder, expected = (
-        values.Feeder(cells, columns, torch.sqrt, "cpu"),
+    dense_rows, expected = (
+        values.DenseRows(cells, columns, torch.sqrt, "cpu"),
         torch.from_numpy(cells.toarray())[:, columns].sqrt(),
     )
-    torch.testing.assert_close(feeder[rows], expected[rows])
-    torch.testing.assert_close(feeder.whole(), expected)
+    torch.testing.assert_close(dense_rows[rows], expected[rows])
+    torch.testing.assert_close(dense_rows.whole(), expected)
     offsets, batches = torch.rand(2, 3), torch.arange(1500) % 2
-    torch.testing.assert_close(feeder.means(batches, 2), group_means(expected, batches, 2)[0])
-    torch.testing.assert_close(feeder.less(offsets, batches)[rows], (expected - offsets[batches])[rows])
+    torch.testing.assert_close(dense_rows.means(batches, 2), group_means(expected, batches, 2)[0])
+    torch.testing.assert_close(dense_rows.less(offsets, batches)[rows], (expected - offsets[batches])[rows])
 
 
 @pytest.mark.parametrize(("merits", "kept"), [([0, 3, 1, 2], 1), ([5, 1, 2, 3], 0), ([0, 1, 2, None], 2)])

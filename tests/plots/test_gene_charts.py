@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import celltransfer_nb as ct
-from celltransfer_nb.plots.style import svg
+from tests.plots.drawn import svg
 
 
 def words(chart):

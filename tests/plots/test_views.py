@@ -7,7 +7,7 @@ import pytest
 
 import celltransfer_nb as ct
 from celltransfer_nb.palette import UNKNOWN_COLOR, type_colors
-from celltransfer_nb.plots.style import svg
+from tests.plots.drawn import svg
 from tests.widgets.queries import MARKUP, forty_types, resampled
 
 VIEWS = {

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 import celltransfer_nb as ct
 from celltransfer_nb.methods.registry import METHODS
-from celltransfer_nb.transfer import labeller, sampling, training
-from celltransfer_nb.transfer.fields import Fields
+from celltransfer_nb.results.columns import Columns
+from celltransfer_nb.transfer.labelling import labeller, sampling
+from celltransfer_nb.transfer.models import training
 from tests.simulate import TYPES, simulate
 
 QUIET = {"label_key": "cell_type", "progress": False}
@@ -157,7 +158,7 @@ def test_an_interrupt_keeps_whole_fields_and_says_so(pair, stage):
     assert ct.evaluate(query, "cell_type").loc["overall", "raw"] > 0.9
 
 
-@pytest.mark.parametrize("place", [(labeller.Labeller, "label"), (Fields, "refresh")])
+@pytest.mark.parametrize("place", [(labeller.Labeller, "label"), (Columns, "write")])
 def test_an_interrupt_elsewhere_writes_all_or_nothing(pair, monkeypatch, place):
     reference, query = pair
 
@@ -169,7 +170,7 @@ def test_an_interrupt_elsewhere_writes_all_or_nothing(pair, monkeypatch, place):
     with pytest.raises(KeyboardInterrupt):
         ct.annotate(query, reference, **QUIET)
     written = {"celltransfer" in query.obs, "celltransfer_best" in query.obs, bool(query.uns), bool(query.obsm)}
-    assert written == {place[0] is Fields}
+    assert written == {place[0] is Columns}
 
 
 def test_progress_is_a_bar_outside_a_notebook(pair, capsys):

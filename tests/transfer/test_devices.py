@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster, SchedulerPlugin
 
 import celltransfer_nb as ct
 from celltransfer_nb.methods.registry import METHODS
-from celltransfer_nb.transfer import sampling
+from celltransfer_nb.transfer.labelling import sampling
 from tests.simulate import simulate
 
 
@@ -30,7 +30,7 @@ class KillAWorkerMidway(SchedulerPlugin):
 
 
 def test_a_lazy_query_is_labelled_on_a_cluster_that_loses_a_worker(tmp_path, monkeypatch):
-    monkeypatch.setattr("celltransfer_nb.inputs.rows.BLOCK_ROWS", 250)
+    monkeypatch.setattr("celltransfer_nb.prepare.matrix.rows.BLOCK_ROWS", 250)
     monkeypatch.setattr(sampling, "SAMPLE_CELLS", 500)
     query, model = simulate(3000, batch=0.3, seed=2), ct.train(simulate(seed=1), label_key="cell_type", progress=False)
     query.write_zarr(tmp_path / "query.zarr")

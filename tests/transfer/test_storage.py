@@ -13,7 +13,7 @@ from safetensors.torch import save_file
 
 import celltransfer_nb as ct
 from celltransfer_nb.methods.registry import METHODS
-from celltransfer_nb.transfer import model_file
+from celltransfer_nb.transfer.models import model_file
 
 # Made once from generated data. They stand for users' files: never regenerate them.
 VERSION_1, VERSION_2 = FORMATS = [Path(__file__).parent / f"format_{number}" for number in (1, 2)]
@@ -65,18 +65,25 @@ def test_a_version_2_query_keeps_its_labels_and_reasons():
     assert {"too few counts", "likely doublet", "corrected by a person"} <= set(stored["celltransfer_reason"])
     ct.set_threshold(query, novelty=0.5)
     assert query.obs[list(stored)].astype(str).equals(stored)
+    ct.undo(query)
+    assert list(query.obs["celltransfer"][:4]) == ["first"] * 4
 
 
 def test_a_version_1_query_and_its_log_still_open():
     query = ad.read_h5ad(VERSION_1 / "annotated.h5ad")
-    stored = list(query.obs["celltransfer"])
+    stored, log = list(query.obs["celltransfer"]), json.loads(query.uns["celltransfer"]["corrections"])
     ct.set_threshold(query, 0.05)
+    assert [(entry["label"], entry["cells"]) for entry in ct.corrections(query)] == [
+        (entry["label"], entry["cells"]) for entry in log
+    ]
     assert list(query.obs["celltransfer"]) == stored
     assert stored[:3] == ["named <b>later</b>"] * 3
     fresh = ad.AnnData(query.X, obs=query.obs[[]], var=query.var)[::-1].copy()
     ct.annotate(fresh, ct.load(VERSION_1 / "consensus.model"), progress=False)
-    ct.replay(fresh, json.loads(query.uns["celltransfer"]["corrections"]))
+    ct.replay(fresh, log)
     assert list(fresh.obs["celltransfer"][-3:]) == stored[:3]
+    ct.undo(query)
+    assert list(query.obs["celltransfer"][:3]) == list(query.obs["celltransfer_best"][:3])
 
 
 @given(place=st.floats(0, 1, exclude_max=True), cut=st.booleans())

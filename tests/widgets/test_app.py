@@ -3,8 +3,8 @@
 import pytest
 
 import celltransfer_nb as ct
-from celltransfer_nb.widgets import exchange
-from celltransfer_nb.widgets.messages import Message
+from celltransfer_nb.widgets.components import file_buttons as exchange
+from celltransfer_nb.widgets.components.messages import Message
 
 
 @pytest.fixture

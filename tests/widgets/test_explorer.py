@@ -35,7 +35,7 @@ def counts(query):
 def visit_everything(explorer):
     for menu in (
         explorer.map.color_menu,
-        explorer.tabs.matrix.menu,
+        explorer.tabs.views["Matrix"].menu,
         explorer.thresholds.type_menu,
         explorer.tabs.switch,
     ):
@@ -169,7 +169,7 @@ def test_every_view_of_odd_columns_and_few_cells(query, cells):
         date=pd.Timestamp("2020-01-01"),
     )
     explorer = ct.explore(query[cells].copy())
-    assert explorer.tabs.matrix.menu.value == "leiden"
+    assert explorer.tabs.views["Matrix"].menu.value == "leiden"
     explorer.selection = [0]
     visit_everything(explorer)
     explorer.color_by("label")
@@ -183,7 +183,7 @@ def test_a_model_adds_attributions_and_groupby_a_label_per_cluster(pair):
     explorer.map.color_menu.label = "Label per cluster"
     assert legend(explorer) == query.obs["celltransfer_group"].astype(str).value_counts().to_dict()
     explorer.selection, explorer.tabs.switch.value = query.obs["cell_type"] == "alpha", "Markers"
-    (genes,) = explorer.tabs.page.children[0].spec["datasets"].values()
+    genes = explorer.tabs.views["Markers"].body.children[0].spec["data"]["values"]
     assert {row["gene"] for row in genes} <= {f"GENE{number}" for number in range(20)}
 
 
@@ -209,7 +209,7 @@ def test_a_slider_sends_one_byte_a_cell(query, monkeypatch):
 def test_a_truth_with_other_names_still_gives_the_matrix(query):
     explorer = ct.explore(query, truth_key="donor")
     assert "label_map" in explorer.header.value
-    assert {row["group"] for row in explorer.tabs.matrix.chart.tables["cells"]} == {"a", "b"}
+    assert {row["group"] for row in explorer.tabs.views["Matrix"].chart.tables["cells"]} == {"a", "b"}
 
 
 @pytest.mark.parametrize("option", ["truth_key", "groupby", "sample_key", "layout", "color", "key"])

@@ -6,7 +6,7 @@ import numpy as np
 
 import celltransfer_nb as ct
 from celltransfer_nb.methods.training.events import Event, Snapshot
-from celltransfer_nb.widgets import training
+from celltransfer_nb.widgets.monitor import monitor as training
 
 
 def test_a_new_method_needs_no_new_widget(monkeypatch):

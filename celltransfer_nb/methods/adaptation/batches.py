@@ -5,11 +5,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import constants
-from ..training.values import Feeder, Transform
-from .landscape import Sample
+from ..training.values import DenseRows, Transform
+from .neighbours import Sample
 
 
-def batch_offsets(x: Feeder, types: Tensor, batches: Tensor, n_batches: int) -> Tensor:
+def batch_offsets(x: DenseRows, types: Tensor, batches: Tensor, n_batches: int) -> Tensor:
     """For each batch and gene, how far its cells lie from their types' means over all batches.
 
     Comparing type by type leaves a batch's own mix of types alone.

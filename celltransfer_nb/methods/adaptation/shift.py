@@ -15,7 +15,7 @@ from torch import Tensor
 from .. import constants
 from ..training.algebra import group_means
 from ..training.gaussian import Gaussians, floored
-from .landscape import Sample
+from .neighbours import Sample
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class Comparison:
         trust = (-self.anchors @ self.lost / constants.TYPE_TOLERANCE).exp()
         self.match = Match.of(_centred(self.known), _centred(self.anchors @ self.seen), self.sizes.sqrt(), trust)
 
-    def strangeness(self) -> Tensor:
+    def dissimilarity(self) -> Tensor:
         """For each patch: how much more it differs from its type than anchors do, in what it lacks and what it has."""
         gained, pattern = self._gained(), self._marker_pattern(self.seen, self.types)
         amount = gained.norm(dim=1) / self._distinctness()
@@ -57,24 +57,24 @@ class Comparison:
         # Where nearly all of the query is novel, so are the anchors, and only the pattern itself can tell.
         return excess + constants.NO_PATTERN * (1 - pattern / constants.PATTERN_LINE).relu()
 
-    def best_likeness(self) -> float:
+    def best_similarity(self) -> float:
         """The most that any sizeable group resembles its type, with no batch effect allowed for. At most 2.
 
-        A type that the reference hardly knows is less of a witness.
+        A type that the reference hardly knows counts for less.
         """
         groups, sizes = self.anchors @ self.seen, self.sizes
-        likeness = F.cosine_similarity(_centred(groups), _centred(self.known))
-        likeness += self._marker_pattern(groups, torch.arange(len(groups)))
-        likeness -= constants.LIKENESS_ERROR * (self.known - self.known_at_least).norm(dim=1)
-        return float(likeness[sizes >= sizes.max().clamp(max=constants.GROUP_CELLS)].max())
+        similarity = F.cosine_similarity(_centred(groups), _centred(self.known))
+        similarity += self._marker_pattern(groups, torch.arange(len(groups)))
+        similarity -= constants.SIMILARITY_ERROR * (self.known - self.known_at_least).norm(dim=1)
+        return float(similarity[sizes >= sizes.max().clamp(max=constants.GROUP_CELLS)].max())
 
     def _marker_pattern(self, profiles: Tensor, types: Tensor) -> Tensor:
         """From 0 to 1: whether the same genes rise above the other types in each profile as in its type."""
         background = constants.FOLD * self.others
         seen, known = (profiles - background[types]).relu(), (self.known_at_least - background).relu()[types]
         # Close types have next to no such genes, and then it is a match to have none either.
-        faint = constants.PATTERN_FLOOR**2
-        return ((seen * known).sum(1) + faint) / (((seen**2).sum(1) + faint) * ((known**2).sum(1) + faint)).sqrt()
+        floor = constants.PATTERN_FLOOR**2
+        return ((seen * known).sum(1) + floor) / (((seen**2).sum(1) + floor) * ((known**2).sum(1) + floor)).sqrt()
 
     def _gained(self) -> Tensor:
         """How far each gene surely exceeds what any of the type's subtypes, or the batch effect, would give."""
@@ -86,9 +86,9 @@ class Comparison:
         """How far several other types gain the same genes as each patch, which then shows a donor or a treatment."""
         at_least = self.shares @ self.seen - (self.shares**2 @ self.errors**2).sqrt()
         responses = (at_least - constants.FOLD * self.highest).relu()
-        likeness = F.normalize(gained) @ (responses / (responses.norm(dim=1, keepdim=True) + 0.01)).T
-        best = likeness.scatter(1, self.types[:, None], 0).topk(min(constants.WITNESSES, len(responses)))
-        return best.values.sum(1) / constants.WITNESSES
+        similarity = F.normalize(gained) @ (responses / (responses.norm(dim=1, keepdim=True) + 0.01)).T
+        best = similarity.scatter(1, self.types[:, None], 0).topk(min(constants.RESPONDING_TYPES, len(responses)))
+        return best.values.sum(1) / constants.RESPONDING_TYPES
 
     def _distinctness(self) -> Tensor:
         """How far each patch and its type stand out from the average type."""

@@ -10,7 +10,7 @@ from scipy import sparse
 from torch import Tensor
 
 from .. import constants
-from ..adaptation.landscape import Landscape, Place, query_types
+from ..adaptation.neighbours import NeighbourGraph, Neighbourhood, query_types
 from ..training.algebra import group_means, nearest
 from ..training.run import Run
 from ..training.values import TOTAL, counts_of
@@ -30,7 +30,7 @@ class Doublets:
     suspects: Tensor  # the sampled cells that come anywhere near that
 
     @classmethod
-    def fit(cls, cells: sparse.csr_array, landscape: Landscape, guesses: Tensor, run: Run) -> Self | None:
+    def fit(cls, cells: sparse.csr_array, graph: NeighbourGraph, guesses: Tensor, run: Run) -> Self | None:
         n_cells, n_types = len(guesses), int(guesses.max()) + 1
         pairs = torch.stack([run.shuffled(n_cells)[:MAX_PAIRS] for _ in range(2)], dim=1)
         odds = len(pairs) / n_cells / (2 * constants.DOUBLET_RATE)  # there, half of the real cells are doublets
@@ -39,29 +39,29 @@ class Doublets:
             return None
         sums = _sums(cells, pairs.cpu().numpy())
 
-        centres, weight = query_types(landscape.components, guesses, n_types)
+        centres, weight = query_types(graph.components, guesses, n_types)
         lengths, mixes = torch.linalg.eigh(weight @ centres.T)
         kept = lengths > 1e-4 * lengths[-1]
         axes = weight.T @ (mixes[:, kept] * lengths[kept].rsqrt())  # along which a type's cells have a variance of 1
         depths = _depths(cells, guesses.device)
         spread = (depths - group_means(depths, guesses, n_types)[0][guesses]).std().clamp(min=0.05)
         unit = spread / constants.DOUBLET_DEPTH
-        real = torch.cat([landscape.components @ axes, depths / unit], dim=1)
-        made_up = torch.cat([landscape.project(sums) @ axes, _depths(sums, guesses.device) / unit], dim=1)
+        real = torch.cat([graph.components @ axes, depths / unit], dim=1)
+        made_up = torch.cat([graph.project(sums) @ axes, _depths(sums, guesses.device) / unit], dim=1)
         parents = torch.cat([guesses.new_full((n_cells, 2), -1), guesses[pairs].sort(1).values])
         points, needed = torch.cat([real, made_up]), odds / (1 + odds)
         shares = (nearest(real, points, constants.DOUBLET_NEIGHBOURS)[1] >= n_cells).float().mean(1)
         return cls(axes, unit, points, parents, needed, suspects=shares >= needed / 2)
 
-    def __call__(self, cells: sparse.csr_array, place: Place) -> Tensor:
+    def __call__(self, cells: sparse.csr_array, neighbourhood: Neighbourhood) -> Tensor:
         """The two types of each cell that is likelier a doublet than not, in ascending order, and -1 for the rest."""
         found = self.parents.new_full((cells.shape[0], 2), -1)
         # The search is slow, and most cells lie far from any doublet.
-        rows = self.suspects[place.neighbours].any(1).nonzero()[:, 0]
+        rows = self.suspects[neighbourhood.indices].any(1).nonzero()[:, 0]
         if not len(rows):
             return found
         depths = _depths(cells, rows.device)[rows] / self.depth_unit
-        points = torch.cat([place.components[rows] @ self.axes, depths], dim=1)
+        points = torch.cat([neighbourhood.components[rows] @ self.axes, depths], dim=1)
         near = self.parents[nearest(points, self.points, constants.DOUBLET_NEIGHBOURS)[1]]
         made_up = near[..., 0] >= 0
         flagged = made_up.float().mean(1) >= self.needed

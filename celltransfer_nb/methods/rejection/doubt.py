@@ -18,7 +18,7 @@ def group_doubts(centres: Tensor, sizes: Tensor, reference: Gaussians) -> Tensor
     """Row k: the probability of each type for the cells that were guessed as k, whose mean is `centres[k]`.
 
     A group is in doubt if it lies about halfway to a type that the query lacks, or further, both as it is and
-    with as much of the batch effect taken off as the other groups bear witness to.
+    with as much of the batch effect taken off as the other groups show.
     """
     match = Match.of(reference.means, centres, sizes)
     own, n_others = torch.eye(len(sizes), dtype=torch.bool, device=sizes.device), (sizes.sum() - sizes)[:, None]

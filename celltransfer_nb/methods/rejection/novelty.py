@@ -12,7 +12,7 @@ from scipy import sparse
 from torch import Tensor
 
 from .. import constants
-from ..adaptation.landscape import Place
+from ..adaptation.neighbours import Neighbourhood
 from ..training.algebra import group_means, split_groups
 from ..training.run import Run
 from ..training.values import Moments, linear, with_values
@@ -22,33 +22,41 @@ from .markers import Levels
 
 @dataclass(frozen=True)
 class Novelty:
-    strangeness: Tensor  # of the sampled cells; 1 is on the line
+    dissimilarity: Tensor  # of the sampled cells; 1 is on the line
     foreign: bool  # no group of the query is like its guessed type, so it seems to be another tissue
 
     @classmethod
     def fit(
-        cls, levels: Levels, cells: sparse.csr_array, genes: Tensor, place: Place, guesses: Tensor, run: Run
+        cls,
+        levels: Levels,
+        cells: sparse.csr_array,
+        genes: Tensor,
+        neighbourhood: Neighbourhood,
+        guesses: Tensor,
+        run: Run,
     ) -> Self:
         """`genes` are those that vary on either side."""
-        # The neighbours' vote, so that a novel group stays together when its cells are guessed all over the place.
-        guesses = place.average(F.one_hot(guesses).float()).argmax(1)
+        # The neighbours' vote, so that a novel group stays together when its cells are guessed as many types.
+        guesses = neighbourhood.average(F.one_hot(guesses).float()).argmax(1)
         cells_each = min(constants.PATCH_CELLS, max(constants.N_NEIGHBOURS, len(guesses) / constants.MIN_PATCHES))
-        parts, types = split_groups(place.components, guesses, (guesses.bincount() / cells_each).round(), run)
-        patches = _patches(cells, genes, parts, types, place)
+        parts, types = split_groups(neighbourhood.components, guesses, (guesses.bincount() / cells_each).round(), run)
+        patches = _patches(cells, genes, parts, types, neighbourhood)
         comparison = Comparison(Levels(*(part[:, genes] for part in levels)), patches)
-        strangeness = comparison.strangeness() / constants.NOVELTY_LINE
-        if foreign := comparison.best_likeness() < constants.LIKENESS_LINE:
-            strangeness = strangeness.relu() + 1.5
-        return cls(place.average(strangeness.to(run.device)[parts, None]), foreign)
+        dissimilarity = comparison.dissimilarity() / constants.NOVELTY_LINE
+        if foreign := comparison.best_similarity() < constants.SIMILARITY_LINE:
+            dissimilarity = dissimilarity.relu() + 1.5
+        return cls(neighbourhood.average(dissimilarity.to(run.device)[parts, None]), foreign)
 
-    def score(self, place: Place) -> Tensor:
+    def score(self, neighbourhood: Neighbourhood) -> Tensor:
         """From 0 to 1, with the line at 0.5."""
-        return torch.sigmoid(3 * torch.asinh(place.average(self.strangeness)[:, 0] - 1))
+        return torch.sigmoid(3 * torch.asinh(neighbourhood.average(self.dissimilarity)[:, 0] - 1))
 
 
-def _patches(cells: sparse.csr_array, genes: Tensor, parts: Tensor, types: Tensor, place: Place) -> Patches:
+def _patches(
+    cells: sparse.csr_array, genes: Tensor, parts: Tensor, types: Tensor, neighbourhood: Neighbourhood
+) -> Patches:
     """Each patch is half its own cells and half the patches that their neighbours are in, which steadies it."""
-    touching = group_means(place.average(F.one_hot(parts).float()), parts, len(types))[0].cpu()
+    touching = group_means(neighbourhood.average(F.one_hot(parts).float()), parts, len(types))[0].cpu()
     blend = (torch.eye(len(types)) + touching @ touching) / 2
     moments, types = Moments.of(with_values(cells, linear), parts.cpu(), len(types), genes), types.cpu()
     # A patch of one or two cells cannot show its own spread, so it counts its type's as that of one more cell.

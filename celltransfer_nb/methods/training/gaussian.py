@@ -53,8 +53,8 @@ class Gaussians:
     def first_guess(self) -> tuple[Tensor, Tensor]:
         """The discriminant, mixed with each type's share when a cell is read as a blend of all types.
 
-        Likelihood alone gives a faint cell to whichever type lies nearest the middle. The shares keep their order
-        however faint a cell is, but blur close types.
+        Likelihood alone gives a shallow cell to whichever type lies nearest the middle. The shares keep their order
+        however shallow a cell is, but blur close types.
         """
         weight, bias = self.discriminant()
         centre = self.means.mean(0)

@@ -51,7 +51,7 @@ def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> float:
     return loss.item()
 
 
-def batches(rows: Tensor, size: int, run: Run) -> Iterator[Tensor]:
+def minibatches(rows: Tensor, size: int, run: Run) -> Iterator[Tensor]:
     """Shuffled passes over `rows`, without end."""
     while True:
         yield from rows[run.shuffled(len(rows))].tensor_split(math.ceil(len(rows) / size))

@@ -10,16 +10,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..adaptation.landscape import Sample
+from ..adaptation.neighbours import Sample
 from ..adaptation.shift import match_types
 from ..base import Method, State
 from .gaussian import Gaussians
-from .loop import Figures, batches, descend, through, train_stage, trainable
+from .loop import Figures, descend, minibatches, through, train_stage, trainable
 from .run import Run
-from .splits import at_most, validation_split
-from .values import Feeder
+from .splits import stratified_sample, validation_split
+from .values import DenseRows
 
-BATCH = 128
+MINIBATCH = 128
 MIN_STEPS = 100
 STEPS_PER_TYPE = 7
 N_KEPT = 3000
@@ -48,15 +48,15 @@ class Network(Method):
         return self.head(self.state, self.encode(self.state, x))
 
     def supervised(
-        self, start: State, loss: Callable[[State, Tensor, Tensor], Tensor], x: Feeder, types: Tensor, run: Run
+        self, start: State, loss: Callable[[State, Tensor, Tensor], Tensor], x: DenseRows, types: Tensor, run: Run
     ) -> tuple[Self, Tensor, Tensor]:
         """Train on 80% of the cells. Returns the method, some training rows to keep, and the held-out rows."""
         training, held = validation_split(types, run)
         held = held if len(held) else training
-        checked = held[at_most(types[held], 2000, run)]
+        checked = held[stratified_sample(types[held], 2000, run)]
         checked_x, weights = x[checked], trainable(start)
         optimiser = torch.optim.Adam(weights.values(), lr=1e-3, fused=True)
-        stream, steps = batches(training, BATCH, run), math.ceil(len(training) / BATCH)
+        stream, steps = minibatches(training, MINIBATCH, run), math.ceil(len(training) / MINIBATCH)
         if self.published:
             epochs = self.published_epochs
             schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, "max", factor=0.5, patience=5)
@@ -80,7 +80,7 @@ class Network(Method):
             return accuracy + (0 if self.published else 0.003 * next(judged)), {"validation_accuracy": accuracy}
 
         state = train_stage("Training", weights, run, epochs=epochs, epoch=epoch, judge=judge)
-        kept = training[at_most(types[training], N_KEPT, run)]
+        kept = training[stratified_sample(types[training], N_KEPT, run)]
         kept = kept[run.shuffled(len(kept))]
         if not self.published:
             state |= vars(Gaussians.fit(x[kept] / self.cell_length, types[kept], int(types.max()) + 1, run))

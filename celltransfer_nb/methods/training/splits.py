@@ -15,7 +15,7 @@ def places_in_type(types: Tensor, run: Run) -> Tensor:
     return places
 
 
-def at_most(types: Tensor, limit: int, run: Run) -> Tensor:
+def stratified_sample(types: Tensor, limit: int, run: Run) -> Tensor:
     """Ascending positions of at most `limit` cells. Only the most abundant types lose any."""
     return places_in_type(types, run).argsort(stable=True)[:limit].sort().values
 

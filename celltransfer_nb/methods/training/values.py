@@ -1,4 +1,4 @@
-"""Expression values as the methods read them, and the one batch feeder."""
+"""Expression values as the methods read them."""
 
 import copy
 import math
@@ -129,7 +129,7 @@ class Moments(NamedTuple):
         return self.mean.clamp(min=0) / level, linear(level)
 
 
-class Feeder:
+class DenseRows:
     """Hands out dense rows of some columns. Only a matrix of bounded size is made dense as a whole."""
 
     def __init__(self, cells: sparse.csr_array, columns: Tensor, prepare: Transform, device: torch.device) -> None:
@@ -163,12 +163,12 @@ class Feeder:
             sums.index_add_(0, groups[rows], self[rows])
         return sums / groups.bincount(minlength=n_groups).clamp(min=1)[:, None]
 
-    def less(self, offsets: Tensor, batches: Tensor) -> "Feeder":
-        """A feeder that takes the offset of its batch off each row."""
-        feeder = copy.copy(self)
-        feeder._batches = offsets, batches
-        feeder._whole = None if self._whole is None else self._whole - offsets[batches]
-        return feeder
+    def less(self, offsets: Tensor, batches: Tensor) -> "DenseRows":
+        """A copy that takes the offset of its batch off each row."""
+        evened = copy.copy(self)
+        evened._batches = offsets, batches
+        evened._whole = None if self._whole is None else self._whole - offsets[batches]
+        return evened
 
     def _pieces(self) -> tuple[Tensor, ...]:
         return torch.arange(len(self), device=self.device).split(1024)

@@ -1,1 +1,0 @@
-"""Files and AnnData in; one checked, normalised, gene-matched matrix and a report out."""

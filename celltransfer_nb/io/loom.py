@@ -1,0 +1,26 @@
+"""Loom files. anndata's reader needs a package of its own, and fails on files whose cells have no names."""
+
+import h5py
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from ..prepare.matrix.rows import BLOCK_VALUES, as_sparse
+
+
+def read_loom(file: h5py.File) -> AnnData:
+    """The main matrix with its attributes. Other layers hold parts of it, such as the spliced counts."""
+    matrix = file["matrix"]
+    n_genes, n_cells = matrix.shape
+    step = 64 * (1 + BLOCK_VALUES // (64 * n_genes))  # whole chunks, which are 64 cells wide
+    blocks = [as_sparse(matrix[:, start : start + step].T.copy()) for start in range(0, n_cells, step)]
+    obs = _attributes(file.get("col_attrs", {}), n_cells, ("CellID", "obs_names"))
+    var = _attributes(file["row_attrs"], n_genes, ("Gene", "var_names"))
+    return AnnData(sparse.csr_matrix(sparse.vstack(blocks)), obs=obs, var=var)
+
+
+def _attributes(group: h5py.Group, length: int, names: tuple[str, ...]) -> pd.DataFrame:
+    flat = {key: values for key, values in group.items() if getattr(values, "shape", None) == (length,)}
+    columns = {key: (v.asstr("utf-8") if h5py.check_string_dtype(v.dtype) else v)[()] for key, v in flat.items()}
+    index = next((columns.pop(name) for name in names if name in columns), range(length))
+    return pd.DataFrame(columns, index=pd.Index(index).astype(str))

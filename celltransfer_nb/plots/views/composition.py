@@ -1,0 +1,27 @@
+"""The mix of labels in each sample."""
+
+from anndata import AnnData
+
+from ...analysis.composition import composition as count_labels
+from ...results.columns import Columns
+from ...results.names import DEFAULT_KEY
+from ..spec import Spec, marks, name, number
+
+
+def composition(query: AnnData, sample_key: str | None = None, *, key: str = DEFAULT_KEY) -> Spec:
+    """The share of each label in each sample, with Unknown last. The arguments are those of `ct.composition`."""
+    counts, colors = count_labels(query, sample_key, counts=True, key=key), Columns(query, key).colors
+    table = counts.stack().rename("cells").reset_index().query("cells > 0")
+    table["share"] = table["cells"] / table["sample"].map(counts.sum(axis=1))
+    table["order"] = counts.columns.get_indexer(table["label"])
+    present = counts.columns[counts.any()].tolist()
+    scale = {"domain": present, "range": [colors[label] for label in present]}
+    chart = marks(
+        {"type": "bar", "style": "pick"},
+        x=number("share", title="Share of the sample's cells", axis={"format": "%"}, scale={"domain": [0, 1]}),
+        y=name("sample", sort=None, title=None),
+        color=name("label", title=None, scale=scale, legend={"symbolLimit": 0, "columns": 1 + len(present) // 16}),
+        order=number("order"),
+        tooltip=[name("sample"), name("label"), number("cells"), number("share", format=".1%")],
+    )
+    return chart | {"data": table, "width": 460, "height": {"step": 26}}

@@ -1,0 +1,1 @@
+"""AnnData in; one checked, normalised, gene-matched matrix and a report out."""

@@ -1,0 +1,1 @@
+"""Naming genes, and matching two data sets' genes."""

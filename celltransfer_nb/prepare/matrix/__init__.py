@@ -1,0 +1,1 @@
+"""Choosing a matrix, reading its rows and recognising its scale."""

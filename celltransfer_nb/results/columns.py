@@ -1,0 +1,194 @@
+"""A query's labels, from its `obs` alone, so that they can be read and corrected however it was subset or joined.
+
+The `best`, `rejection` and `history` columns decide each label. The label column itself, `reason` and `manual` only
+show the outcome. What a person has typed into those is moved to the history before they are written again.
+"""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..errors import InputError
+from ..palette import UNKNOWN_COLOR, type_colors
+from ..prepare.lazy import in_memory
+from ..prepare.missing import is_missing
+from . import format_1
+from .categories import as_text, blank, codes_in, from_codes, used_only
+from .history import History
+from .names import CORRECTED, DEFAULT_KEY, REASONS, UNKNOWN
+from .record import Record
+
+_CORRECTED = REASONS.index(CORRECTED)
+
+
+class Columns:
+    """A column that is absent reads as missing values."""
+
+    def __init__(self, query: AnnData, key: str = DEFAULT_KEY) -> None:
+        self.query, self.key = query, key
+
+    @classmethod
+    def of(cls, query: AnnData, key: str = DEFAULT_KEY) -> Self:
+        """For a query that must have been annotated."""
+        columns = cls(query, key)
+        columns.check()
+        return columns
+
+    def check(self) -> None:
+        if not self.has("best"):
+            raise InputError(
+                f"The query has no annotation under {self.key!r}. Run annotate(query, reference, ...) first."
+            )
+        Record.of(self.query, self.key)
+        if not isinstance(self.query.obs, pd.DataFrame):  # read lazily
+            self.query.obs = in_memory(self.query.obs)
+
+    def name(self, field: str) -> str:
+        """The `obs` key of one of `COLUMNS`."""
+        return f"{self.key}_{field}"
+
+    def has(self, field: str) -> bool:
+        return self.name(field) in self.query.obs
+
+    def column(self, field: str) -> pd.Categorical:
+        return as_text(self.query.obs[self.name(field)]) if self.has(field) else blank(self.query.n_obs)
+
+    def numbers(self, field: str) -> np.ndarray:
+        return self.query.obs[self.name(field)].to_numpy()
+
+    @property
+    def record(self) -> Record:
+        return Record.of(self.query, self.key)
+
+    @property
+    def types(self) -> list[str]:
+        """The reference's types or, for joined samples, those of all their references."""
+        return list(dict.fromkeys([*self.record.types, *self.column("best").categories]))
+
+    @property
+    def categories(self) -> list[str]:
+        """The types, the names that a person added, and Unknown."""
+        return self._with_types(*self.labels_in_use)
+
+    @property
+    def colors(self) -> dict[str, str]:
+        """The colour of each of `categories`."""
+        names, known = self.categories[:-1], self.record.colors
+        spare = (color for color in type_colors(len(names) + len(known)) if color not in known.values())
+        return {name: known.get(name) or next(spare) for name in names} | {UNKNOWN: UNKNOWN_COLOR}
+
+    @property
+    def best(self) -> np.ndarray:
+        """Each cell's best guess, as a position in `types`."""
+        return codes_in(self.column("best"), self.types)
+
+    @property
+    def labels(self) -> pd.Categorical:
+        """The labels as they stand in the query, over all of `categories`."""
+        names = self.categories
+        labels = from_codes(codes_in(self._label_column(), names), names)
+        return labels.fillna(UNKNOWN) if labels.isna().any() else labels
+
+    @property
+    def labels_in_use(self) -> list[str]:
+        return self._label_column().categories.tolist()
+
+    @property
+    def reasons(self) -> pd.Categorical:
+        return from_codes(codes_in(self.column("reason"), REASONS), REASONS)
+
+    @property
+    def manual(self) -> pd.Categorical:
+        return self.column("manual")
+
+    def rejections(self) -> np.ndarray:
+        """Why the model calls each cell Unknown, as a position in `REASONS`, or -1. Corrections play no part."""
+        reasons = self.reasons.codes
+        if self.has("rejection") or not self.has("confidence"):
+            stored = codes_in(self.column("rejection"), REASONS)
+            return np.where((reasons < 0) | (reasons == _CORRECTED), stored, reasons)  # some may be of format 1
+        computed = format_1.rejections(self.numbers, self.column("best"), self.record)
+        return np.where(reasons == _CORRECTED, computed, reasons) if self.has("reason") else computed
+
+    def history(self) -> History:
+        """The corrections, with whatever was typed into the label column or `manual` as the last steps."""
+        if self.has("history"):
+            history = History(self.column("history"))
+        else:
+            history = format_1.history(self.column, self._label_column(), self.record.format_1_log)
+        corrected = history.labels()
+        manual = self.manual if self.has("manual") else corrected
+        names = self._with_types(*self.labels_in_use, *manual.categories, *corrected.categories)
+        corrected_codes, manual_codes = codes_in(corrected, names), codes_in(manual, names)
+
+        in_manual = manual_codes != corrected_codes
+        _add_typed(history, in_manual, manual_codes, names, if_missing=None)
+        if self.key in self.query.obs:
+            # Where a join has dropped the history, `manual` is all that is left of it, and was not typed.
+            history_lost = in_manual & (corrected_codes < 0) & (self.reasons.codes == _CORRECTED)
+            written = self._label_codes(np.where(history_lost, manual_codes, corrected_codes), self.rejections(), names)
+            shown = codes_in(self._label_column(), names)
+            _add_typed(history, (shown != written) & (~in_manual | history_lost), shown, names, if_missing=UNKNOWN)
+        return history
+
+    @property
+    def was_corrected(self) -> bool:
+        return any((self.column(field).codes >= 0).any() for field in ("history", "manual"))
+
+    def write(self, history: History, rejections: np.ndarray | None = None) -> None:
+        """Store the corrections and the model's rejections, and all that follows from them."""
+        rejections = self.rejections() if rejections is None else rejections
+        manual, record = history.labels(), self.record
+        names = self._with_types(*self.labels_in_use, *manual.categories)
+        manual_codes = codes_in(manual, names)
+        codes = self._label_codes(manual_codes, rejections, names)
+        columns = {
+            self.key: used_only(codes, names),
+            self.name("reason"): used_only(np.where(manual_codes >= 0, _CORRECTED, rejections), REASONS),
+            self.name("manual"): used_only(manual_codes, names),
+            self.name("rejection"): used_only(rejections, REASONS),
+            self.name("history"): history.column(),
+        }
+        if (groupby := record.params.get("groupby")) in self.query.obs:
+            groups = pd.Categorical(self.query.obs[groupby]).codes
+            columns[self.name("group")] = used_only(_commonest(codes, groups, len(names)), names)
+        for name, column in columns.items():
+            self.query.obs[name] = column
+        colors = self.colors
+        self.query.uns[self.name("colors")] = np.array([colors[name] for name in columns[self.key].categories], object)
+        if record.format_1_log is not None:
+            record.in_current_format().store(self.query, self.key)
+
+    def _label_codes(self, corrected: np.ndarray, rejections: np.ndarray, names: list[str]) -> np.ndarray:
+        """The rule: a correction, else the best guess, else Unknown."""
+        unknown = np.int32(len(names) - 1)
+        predicted = np.where(rejections < 0, codes_in(self.column("best"), names), unknown)
+        return np.where(corrected >= 0, corrected, predicted)
+
+    def _label_column(self) -> pd.Categorical:
+        return as_text(self.query.obs[self.key]) if self.key in self.query.obs else blank(self.query.n_obs)
+
+    def _with_types(self, *more: str) -> list[str]:
+        names = dict.fromkeys([*self.types, *more])
+        return [*(name for name in names if name != UNKNOWN), UNKNOWN]
+
+
+def _add_typed(
+    history: History, typed: np.ndarray, codes: np.ndarray, names: list[str], if_missing: str | None
+) -> None:
+    """Add a step for each name among the cells in the mask `typed`."""
+    rows = np.flatnonzero(typed)
+    if not len(rows):
+        return
+    for code, places in pd.Series(rows).groupby(codes[rows]).indices.items():
+        history.add(rows[places], if_missing if code < 0 or is_missing(names[code]) else names[code])
+
+
+def _commonest(codes: np.ndarray, groups: np.ndarray, n_names: int) -> np.ndarray:
+    """For each cell, the commonest code in its group, or -1 if it has no group."""
+    voting = (groups >= 0) & (codes >= 0)
+    n_groups = int(groups.max(initial=0)) + 1
+    votes = np.bincount(groups[voting].astype(int) * n_names + codes[voting], minlength=n_groups * n_names)
+    return np.append(votes.reshape(n_groups, n_names).argmax(1), -1)[groups]

@@ -1,0 +1,114 @@
+"""All that one model wrote to a query: the columns, the arrays and the record."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..errors import InputError
+from .categories import codes_in
+from .columns import Columns
+from .names import DEFAULT_KEY, EMPTY, REASONS, array_names
+from .thresholds import Thresholds
+
+_REMEDY = "run ct.annotate on the joined cells, which keeps every correction."
+_CHECKED_CELLS = 1000
+
+
+class Fields(Columns):
+    """Read from the query itself on each use, so it follows subsetting and sorting."""
+
+    def __init__(self, query: AnnData, key: str = DEFAULT_KEY) -> None:
+        super().__init__(query, key)
+        self.check()
+
+    def check(self) -> None:
+        super().check()
+        record = self.record
+        if self.has("model"):
+            models = self.column("model")
+            one_model = not len(models) or 0 <= models.codes.min() == models.codes.max()
+            same_model = one_model and (not len(models) or record.model_id in (None, models[0]))
+        else:
+            same_model = not record.is_whole or self._guesses_fit_types()
+        if not same_model:
+            raise InputError(f"These cells were not all labelled by one model, so {_REMEDY}")
+        if not record.is_whole:
+            raise InputError(
+                f"uns[{self.key!r}] is missing or incomplete, as after anndata.concat: join samples of one model "
+                f'with uns_merge="same", or {_REMEDY}'
+            )
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return self.record.thresholds
+
+    @property
+    def unadapted(self) -> np.ndarray:
+        return codes_in(self.column("unadapted"), self.types)
+
+    @property
+    def confidence(self) -> np.ndarray:
+        return self.numbers("confidence")
+
+    @property
+    def novelty(self) -> np.ndarray:
+        return self.numbers("novelty")
+
+    @property
+    def n_genes(self) -> np.ndarray:
+        """How many of the matched genes each cell expresses."""
+        return self.numbers("n_genes")
+
+    @property
+    def novel(self) -> np.ndarray:
+        return self.novelty > self.thresholds.novelty
+
+    @property
+    def empty(self) -> np.ndarray:
+        """Which barcodes have too few counts to be judged, or only ambient RNA."""
+        return self.rejections() == REASONS.index(EMPTY)
+
+    @property
+    def doublets(self) -> pd.Categorical:
+        """Each likely doublet's two types, and missing for other cells."""
+        return self.column("doublet_of")
+
+    @property
+    def proba(self) -> np.ndarray:
+        return self._array("proba")
+
+    @property
+    def sets(self) -> np.ndarray:
+        return self._array("sets")
+
+    @property
+    def embedding(self) -> np.ndarray:
+        return self._array("embedding")
+
+    @property
+    def unadapted_embedding(self) -> np.ndarray:
+        return self._array("unadapted_embedding")
+
+    @property
+    def components(self) -> np.ndarray:
+        """The query's own principal components, in which types that the classifier never saw stay apart."""
+        return self._array("components")
+
+    def _array(self, field: str) -> np.ndarray:
+        name = array_names(self.key)[field]
+        if name not in self.query.obsm:
+            raise InputError(f"The query has lost obsm[{name!r}]. Run ct.annotate again, which keeps every correction.")
+        # An outer join pads the samples that have fewer principal components.
+        values = np.asarray(self.query.obsm[name])
+        return (
+            values[:, ~np.isnan(values).any(0)] if field == "components" and np.isnan(values[:, -1]).any() else values
+        )
+
+    def _guesses_fit_types(self) -> bool:
+        """Format 1 does not say which model labelled a cell, but another model's columns mean other types."""
+        types, step = self.record.types, 1 + self.query.n_obs // _CHECKED_CELLS
+        best = codes_in(self.column("best"), types)
+        proba = self.query.obsm.get(array_names(self.key)["proba"])
+        if proba is None or (best < 0).any():
+            return bool((best >= 0).all())
+        return proba.shape[1] == len(types) and np.array_equal(np.asarray(proba[::step]).argmax(1), best[::step])

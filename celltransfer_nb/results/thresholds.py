@@ -1,0 +1,85 @@
+"""The Unknown line: where it stands for each type, and which cells it rejects."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from ..errors import InputError
+from ..methods.constants import CONFIDENCE_LINE
+from ..methods.rejection.thresholds import OUTLIER_FRACTION, fractions_below, thresholds_at
+from .names import DOUBLET, EMPTY, NOVEL, REASONS, UNSURE
+
+Setting: TypeAlias = float | Mapping[str, float] | None
+NOVELTY_LINE = 0.5
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """The arrays have a row for each type. A type's `confidence` line and its `outlier_fraction` always agree."""
+
+    quantiles: np.ndarray  # of the held-out reference cells' confidence
+    confidence: np.ndarray
+    outlier_fraction: np.ndarray
+    by_fraction: np.ndarray  # which of those two was set
+    novelty: float
+    min_genes: int
+
+    @classmethod
+    def default(cls, quantiles: np.ndarray, min_genes: int, *, published: bool) -> Self:
+        unset, n_types = np.zeros(len(quantiles)), len(quantiles)
+        novelty = 1.0 if published else NOVELTY_LINE  # the papers reject by confidence alone
+        thresholds = cls(quantiles, unset, unset, unset.astype(bool), novelty, min_genes)
+        if published:
+            return thresholds.with_lines(np.full(n_types, OUTLIER_FRACTION), np.full(n_types, np.nan))
+        return thresholds.with_lines(np.full(n_types, np.nan), np.full(n_types, CONFIDENCE_LINE))
+
+    def with_lines(self, fractions: np.ndarray, lines: np.ndarray) -> Self:
+        """Set each type by its outlier fraction or by its confidence line. One with NaN for both stays as it is."""
+        by_fraction, by_line = ~np.isnan(fractions), ~np.isnan(lines)
+        at_fractions = thresholds_at(self.quantiles, np.nan_to_num(fractions))
+        at_lines = fractions_below(self.quantiles, lines)
+        return replace(
+            self,
+            confidence=np.select([by_fraction, by_line], [at_fractions, lines], self.confidence),
+            outlier_fraction=np.select([by_fraction, by_line], [fractions, at_lines], self.outlier_fraction),
+            by_fraction=by_fraction | (self.by_fraction & ~by_line),
+        )
+
+    def rejections(
+        self, best: np.ndarray, confidence: np.ndarray, novelty: np.ndarray, *, doublet: np.ndarray, empty: np.ndarray
+    ) -> np.ndarray:
+        """Why each cell is rejected, as a position in `REASONS`, or -1. A later reason outranks an earlier one."""
+        reason = np.full(len(best), -1, np.int8)
+        reason[confidence < self.confidence[best]] = REASONS.index(UNSURE)
+        reason[novelty > self.novelty] = REASONS.index(NOVEL)
+        reason[(reason >= 0) & doublet] = REASONS.index(DOUBLET)
+        reason[empty] = REASONS.index(EMPTY)
+        return reason
+
+
+def read_lines(types: list[str], outlier_fraction: Setting, min_confidence: Setting) -> tuple[np.ndarray, np.ndarray]:
+    """Both settings for each type, NaN where there is none. Raises InputError if they are wrong or collide."""
+    fractions = _per_type("outlier_fraction", outlier_fraction, types)
+    lines = _per_type("min_confidence", min_confidence, types)
+    if not np.isnan(fractions + lines).all():
+        raise InputError("outlier_fraction and min_confidence set the same line. Pass only one of them for a type.")
+    return fractions, lines
+
+
+def _per_type(name: str, setting: Setting, types: list[str]) -> np.ndarray:
+    if not isinstance(setting, Mapping):
+        return np.full(len(types), np.nan if setting is None else checked_share(name, setting))
+    values = np.full(len(types), np.nan)
+    for kind, value in setting.items():
+        if str(kind) not in types:
+            raise InputError(f"{kind!r} is not a type of the reference, which has {', '.join(types)}.")
+        values[types.index(str(kind))] = checked_share(name, value)
+    return values
+
+
+def checked_share(name: str, value: float) -> float:
+    if not 0 <= value <= 1:
+        raise InputError(f"{name} is {value}, but must be between 0 and 1 (0.05 means 5%).")
+    return float(value)

@@ -1,0 +1,113 @@
+"""Putting one run's answers into the query: all of them or none."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..errors import InputError
+from ..methods.rejection.calibration import possible_types
+from ..prepare.lazy import in_memory
+from ..prepare.notes import some
+from .categories import from_codes, used_only
+from .columns import Columns
+from .identity import full_ids, ids, numbered
+from .names import COLUMNS, DEFAULT_KEY, array_names
+from .record import Record
+
+
+class Answers(NamedTuple):
+    """A row for each cell."""
+
+    proba: np.ndarray
+    unadapted: np.ndarray
+    novelty: np.ndarray
+    n_genes: np.ndarray
+    empty: np.ndarray
+    parents: np.ndarray  # a doublet's two types, or -1
+    embedding: np.ndarray
+    unadapted_embedding: np.ndarray
+    components: np.ndarray
+
+
+def check_writable(query: AnnData, key: str, *, copy: bool) -> None:
+    """Refuse a key that would replace data which an earlier run did not write, or that no file could hold."""
+    if query.isbacked and query.is_view and not copy:
+        raise InputError("A subset of a backed file cannot hold new fields. Pass copy=True, or call its .to_memory().")
+    if not isinstance(key, str) or not key or "/" in key:
+        raise InputError(f"key_added is {key!r}, but must be a name without a slash.")
+    columns, arrays = Columns(query, key), array_names(key)
+    has_record = "thresholds" in Record.of(query, key).entries
+    if has_record or (columns.has("best") and columns.has("unadapted")):  # joining samples can drop the record
+        return
+    taken = [key] if key in query.uns or (key in query.obs and not columns.has("best")) else []
+    if key != DEFAULT_KEY and arrays["unadapted_embedding"] not in query.obsm:
+        taken += [columns.name(field) for field in COLUMNS if field != "manual" and columns.has(field)]
+        taken += [name for name in arrays.values() if name in query.obsm]
+    if taken:
+        raise InputError(
+            f"The query already has its own {some(taken)}, which would be replaced. Choose another key_added."
+        )
+
+
+def write_fields(query: AnnData, key: str, answers: Answers, record: Record, origin: str) -> None:
+    """Replace an earlier run's fields, but keep its cell ids and a person's corrections.
+
+    `origin` names this sample, for cells that are annotated for the first time.
+    """
+    obs, types, best = in_memory(query.obs), record.types, answers.proba.argmax(1)
+    earlier = Columns(AnnData(obs=obs, uns=query.uns) if obs is not query.obs else query, key)
+    history, (origins, own_ids) = earlier.history(), _identities(earlier, origin)
+    confidence, doublets = answers.proba.max(1).clip(0, 1), _doublet_names(answers.parents, types)
+    rejections = record.thresholds.rejections(
+        best, confidence, answers.novelty, doublet=doublets.codes >= 0, empty=answers.empty
+    )
+    columns = {
+        "best": used_only(best, types),
+        "unadapted": used_only(answers.unadapted, types),
+        "confidence": confidence,
+        "novelty": answers.novelty,
+        "n_genes": answers.n_genes,
+        "doublet_of": doublets,
+        "id": own_ids.to_numpy(object),
+        "origin": origins,
+        "model": _constant(str(record.model_id), len(obs)),
+    }
+    values = answers._asdict() | {"sets": possible_types(answers.proba)}
+    arrays = {name: values[field] for field, name in array_names(key).items()}
+
+    def commit() -> None:
+        kept = obs.drop(columns=f"{key}_group", errors="ignore")
+        query.obs = kept.assign(**{f"{key}_{name}": column for name, column in columns.items()})
+        query.obsm.update(arrays)
+        record.store(query, key)
+        Columns(query, key).write(history, rejections)
+
+    try:
+        commit()
+    except KeyboardInterrupt:
+        commit()
+        raise
+
+
+def _identities(earlier: Columns, origin: str) -> tuple[pd.Categorical, pd.Index]:
+    """Each cell's origin and id: its earlier ones, if those tell all cells apart."""
+    own_ids, origins = ids(earlier), earlier.column("origin")
+    if not earlier.has("origin"):
+        origins = _constant(origin, len(own_ids))
+    complete = not own_ids.hasnans and not origins.isna().any()
+    if complete and (own_ids.is_unique or full_ids(origins, own_ids).is_unique):
+        return origins, own_ids
+    return _constant(origin, len(own_ids)), numbered(earlier.query.obs_names)
+
+
+def _constant(value: str, n_cells: int) -> pd.Categorical:
+    return from_codes(np.zeros(n_cells, np.int8), [value])
+
+
+def _doublet_names(parents: np.ndarray, types: list[str]) -> pd.Categorical:
+    """Such as "B + NK", or missing."""
+    flagged, codes, names = parents[:, 0] >= 0, np.full(len(parents), -1, np.int32), np.array(types, object)
+    codes[flagged], pairs = pd.factorize(names[parents[flagged, 0]] + " + " + names[parents[flagged, 1]], sort=True)
+    return from_codes(codes, pairs)

@@ -1,0 +1,1 @@
+"""Fitting a model to one query, and labelling its cells."""

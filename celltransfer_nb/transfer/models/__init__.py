@@ -1,0 +1,1 @@
+"""A trained model: making it, saving it and opening it."""

@@ -1,0 +1,1 @@
+"""What the explorer, the form and the monitor share."""

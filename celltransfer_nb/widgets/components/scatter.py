@@ -1,0 +1,90 @@
+"""A scatter plot for a million cells: positions are sent once, and then a byte a cell."""
+
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import numpy as np
+import pandas as pd
+import traitlets
+
+from ...analysis.groups import crosstab
+from ...palette import RAMP, UNKNOWN_COLOR, ramp_colors
+from ...plots.coloring import value_range
+from ...results.names import UNKNOWN
+from . import svg
+
+STATIC = Path(__file__).with_name("static")
+NO_VALUE_COLOR = UNKNOWN_COLOR + "55"
+N_SHADES = 63
+ANCHOR_CELLS = 10_000
+STILL_CELLS, STILL_NAMES = 4000, 22
+
+
+class Scatter(anywidget.AnyWidget):
+    """The query's cells, and after them `n_reference` cells of the reference. Code 0 is for cells with no value."""
+
+    # A widget's code must be one module, so the parts are joined.
+    _esm = "\n".join((STATIC / name).read_text("utf-8") for name in ("plane.js", "legend.js", "scatter.js"))
+    positions = traitlets.Bytes().tag(sync=True)
+    n_reference = traitlets.Int().tag(sync=True)
+    codes = traitlets.Bytes().tag(sync=True)
+    colors = traitlets.List([NO_VALUE_COLOR]).tag(sync=True)
+    selected = traitlets.Bytes().tag(sync=True)
+    legend: Any = traitlets.Dict({"entries": []}).tag(sync=True)
+
+    def place(self, xy: np.ndarray, n_reference: int = 0, frame: np.ndarray | None = None) -> None:
+        """Fill the plane with `frame`, or else with the points themselves."""
+        frame = xy if frame is None else frame
+        low, high = (np.array([extreme(frame[:, 0]), extreme(frame[:, 1])]) for extreme in (np.min, np.max))
+        shares = np.where(high > low, (xy - low) / np.where(high > low, high - low, 1), 0.5)
+        self.xy = (shares * 65535).astype("<u2")
+        self.n_reference, self.positions = n_reference, self.xy.tobytes()
+
+    def highlight(self, selected: np.ndarray) -> None:
+        self.selected = np.packbits(selected).tobytes()
+
+    def color_groups(self, groups: pd.Categorical, colors: list[str], selected: np.ndarray) -> None:
+        """The legend counts the query's cells, which `selected` is a mask of."""
+        names = groups.categories
+        self._color(groups.codes, colors)
+        counts = crosstab(groups.codes[: len(selected)], selected, (len(names), 2)).tolist()
+        anchors = self._anchors(groups.codes, len(names))
+        entries = [
+            {"name": name, "code": code, "color": colors[code], "cells": sum(counts[code]), "selected": counts[code][1]}
+            | {"anchor": None if name == UNKNOWN else anchors.get(code)}
+            for code, name in enumerate(names)
+        ]
+        self.legend = {"entries": sorted(entries, key=lambda entry: entry["name"] != UNKNOWN)}
+
+    def color_numbers(self, values: np.ndarray, title: str) -> None:
+        low, high = value_range(values)
+        shades = ((values - low) * ((N_SHADES - 1) / (high - low))).clip(0, N_SHADES - 1).round()
+        self._color(np.where(np.isnan(shades), -1, shades).astype(np.int8), ramp_colors(N_SHADES))
+        ticks = [f"{tick:,.0f}" if abs(tick) >= 100 else f"{tick:.3g}" for tick in np.linspace(low, high, 3)]
+        self.legend = {"entries": [], "ramp": {"title": title, "colors": list(RAMP), "ticks": ticks}}
+
+    def picture(self) -> str:
+        """The map and its legend as they stand, in SVG."""
+        step = 1 + len(self.xy) // STILL_CELLS
+        xy = self.xy[::step] / 65535 * [400, -340] + [10, 350]
+        entries = sorted(self.legend["entries"], key=lambda entry: -entry["cells"])[:STILL_NAMES]
+        names = [f"{entry['cells']:,} {entry['name']}" for entry in entries if entry["cells"]]
+        body = '<rect width="100%" height="100%" fill="white"/>'
+        body += svg.dots(xy, self.shades[::step], self.colors, size=4)
+        body += svg.legend(names, [entry["color"] for entry in entries], (440, 16))
+        return svg.svg(f'<g fill="black">{body}</g>', 640, 360)
+
+    def _color(self, codes: np.ndarray, colors: list[str]) -> None:
+        self.shades = codes.astype("<u2" if len(colors) > 255 else "u1") + 1  # -1 wraps round to 0
+        self.colors, self.codes = [NO_VALUE_COLOR, *colors], self.shades.tobytes()
+
+    def _anchors(self, codes: np.ndarray, n_groups: int) -> dict[int, list[int]]:
+        """Where each group is densest. Its mean may lie between two of its islands."""
+        step = 1 + len(codes) // ANCHOR_CELLS
+        rows = step * np.flatnonzero(codes[::step] >= 0)
+        codes, xy = codes[rows], self.xy[rows]
+        squares = (xy[:, 0] >> 13) * 8 + (xy[:, 1] >> 13)
+        there = crosstab(codes, squares, (n_groups, 64)).argmax(1)[codes] == squares
+        sizes, x, y = (np.bincount(codes[there], weights, n_groups) for weights in (None, *xy[there].T))
+        return {int(code): [int(x[code] / sizes[code]), int(y[code] / sizes[code])] for code in sizes.nonzero()[0]}

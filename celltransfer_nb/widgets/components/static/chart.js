@@ -1,0 +1,181 @@
+// Draws a Vega-Lite chart, feeds it rows, and sends back the marks that are clicked or dragged across.
+
+/** @typedef {{ label: string, spec: Record<string, any>, tables: Record<string, Row[]> }} ChartTraits */
+
+const vega = (globalThis.celltransferVega ??= {});
+const vegaReady = (vega.ready ??= new Promise((resolve) => (vega.resolve = resolve)));
+
+const OPTIONS = { mode: "vega-lite", renderer: "svg", actions: false, defaultStyle: false, logLevel: 1 };
+/** @type {Record<string, number>} */
+const ARROW_STEPS = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 };
+
+/**
+ * Rows under the text of what they held when they came: Vega adds fields of its own.
+ * @param {Row[]} rows
+ */
+function byContent(rows, sent = rows) {
+  return new Map(rows.map((row, place) => [JSON.stringify(sent[place]), row]));
+}
+
+/** @type {(node: any) => node is Mark} */
+const isPickable = (node) => node?.__data__?.cursor === "pointer";
+
+/** @param {HTMLElement} el */
+function marksIn(el) {
+  return [...el.querySelectorAll(".role-mark > path[aria-label]")].filter(isPickable);
+}
+
+/** @type {(marks: Mark[], first: Mark, last: Mark) => Mark[]} */
+function between(marks, first, last) {
+  const [a, b] = [first.__data__.bounds, last.__data__.bounds];
+  /** @type {(box: Bounds, low: keyof Bounds, high: keyof Bounds) => boolean} */
+  const inside = (box, low, high) => {
+    const middle = (box[low] + box[high]) / 2;
+    return middle >= Math.min(a[low], b[low]) && middle <= Math.max(a[high], b[high]);
+  };
+  return marks.filter(({ __data__: { bounds } }) => inside(bounds, "x1", "x2") && inside(bounds, "y1", "y2"));
+}
+
+/**
+ * Keeps the chart in step with the model, and returns what stops that.
+ * @param {RenderContext<ChartTraits>} context
+ */
+function keepDrawn({ model, el }) {
+  const frame = el.appendChild(document.createElement("div"));
+  /** @type {EmbeddedChart | undefined} */
+  let chart;
+  /** @type {Record<string, Map<string, Row>>} */
+  let shown = {};
+  let builtWidth = 0;
+  let specChanged = true;
+  let tablesChanged = false;
+  let queued = false;
+  let work = Promise.resolve();
+
+  /** @type {(embed: Embed, width: number) => Promise<void>} */
+  async function build(embed, width) {
+    const spec = structuredClone(model.get("spec"));
+    const sent = model.get("tables");
+    specChanged = tablesChanged = false;
+    builtWidth = width;
+    spec.datasets = structuredClone(sent);
+    if (spec.width === "container") {
+      spec.width = width;
+      spec.autosize = { type: "fit-x", contains: "padding", ...spec.autosize };
+    }
+    chart?.finalize();
+    chart = await embed(frame, spec, OPTIONS);
+    shown = {};
+    for (const name of Object.keys(sent)) shown[name] = byContent(chart.view.data(name), sent[name]);
+    el.tabIndex = marksIn(el).length ? 0 : -1;
+  }
+
+  /**
+   * Only the rows that differ, so that Vega touches only their marks.
+   * @param {EmbeddedChart} chart
+   */
+  async function replaceRows({ view }) {
+    tablesChanged = false;
+    for (const [name, rows] of Object.entries(structuredClone(model.get("tables")))) {
+      const [old, now] = [shown[name], byContent(rows)];
+      const gone = [...old].filter(([content]) => !now.has(content));
+      const added = [...now].filter(([content]) => !old.has(content));
+      if (!gone.length && !added.length) continue;
+      for (const [content] of gone) old.delete(content);
+      for (const [content, row] of added) old.set(content, row);
+      const changes = view.changeset().remove(gone.map(([, row]) => row));
+      view.change(name, changes.insert(added.map(([, row]) => row)));
+    }
+    await view.runAsync();
+  }
+
+  async function draw() {
+    const embed = await vegaReady;
+    queued = false;
+    const spec = model.get("spec");
+    if (!el.clientWidth || !spec.config) return; // a chart waits until it is shown, and has a spec
+    const width = Math.max(el.clientWidth, spec.usermeta?.leastWidth ?? 0);
+    const resized = spec.width === "container" && width !== builtWidth;
+    if (!chart || specChanged || resized) await build(embed, width);
+    else if (tablesChanged) await replaceRows(chart);
+    else return;
+    el.dataset.drawn = String(Number(el.dataset.drawn ?? 0) + 1);
+  }
+
+  /** Updates that arrive during a drawing become one. */
+  function redraw() {
+    if (!queued) work = work.then(draw).catch((error) => console.error(error));
+    queued = true;
+  }
+
+  model.on("change:spec", () => {
+    specChanged = true;
+    redraw();
+  });
+  model.on("change:tables", () => {
+    tablesChanged = true;
+    redraw();
+  });
+  const sizes = new ResizeObserver(redraw);
+  sizes.observe(el);
+  return () => {
+    sizes.disconnect();
+    chart?.finalize();
+  };
+}
+
+/** @param {RenderContext<ChartTraits>} context */
+function listenForPicks({ model, el }) {
+  /** @type {(first: Mark, last: Mark, add: boolean) => void} */
+  function pick(first, last, add) {
+    // Without the symbols under which Vega numbers its rows, which no message can hold.
+    const [firstRow, lastRow] = [first, last].map((mark) => Object.fromEntries(Object.entries(mark.__data__.datum)));
+    model.send({ first: firstRow, last: lastRow, add });
+  }
+
+  /** @param {Mark[]} active */
+  function highlight(active) {
+    for (const mark of marksIn(el)) mark.classList.toggle("ct-active", active.includes(mark));
+  }
+
+  /** @type {{ first: Mark, last: Mark } | null} */
+  let drag = null;
+  el.onpointerdown = ({ target }) => {
+    drag = isPickable(target) ? { first: target, last: target } : null;
+  };
+  el.onpointerover = ({ target }) => {
+    if (!drag || !isPickable(target)) return;
+    drag.last = target;
+    highlight(between(marksIn(el), drag.first, drag.last));
+  };
+  el.onpointerup = el.onpointerleave = (event) => {
+    if (!drag) return;
+    pick(drag.first, drag.last, event.shiftKey);
+    highlight([]);
+    drag = null;
+  };
+
+  let place = -1;
+  el.dataset.lmSuppressShortcuts = "true"; // or Jupyter takes the keys for its own commands
+  el.onblur = () => highlight([]);
+  el.onkeydown = (event) => {
+    const marks = marksIn(el).sort(({ __data__: a }, { __data__: b }) => a.y - b.y || a.x - b.x);
+    if (event.key in ARROW_STEPS) place = (place + ARROW_STEPS[event.key] + marks.length) % marks.length;
+    else if (event.key === "Enter" && marks[place]) pick(marks[place], marks[place], event.shiftKey);
+    else return;
+    highlight([marks[place]]);
+    event.preventDefault();
+  };
+}
+
+/** @param {RenderContext<ChartTraits>} context */
+function render(context) {
+  const { model, el } = context;
+  el.classList.add("ct-chart");
+  el.role = "group";
+  el.ariaLabel = `${model.get("label")}. Arrow keys move, and Enter selects.`;
+  listenForPicks(context);
+  return keepDrawn(context);
+}
+
+export default { render };

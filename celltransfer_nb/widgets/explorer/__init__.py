@@ -1,0 +1,1 @@
+"""Linked views on an annotated query."""

@@ -1,0 +1,209 @@
+"""The map of cells, and its menus."""
+
+import functools
+from typing import Any
+
+import ipywidgets as w
+import numpy as np
+import pandas as pd
+
+from ....analysis.expression import all_genes
+from ....analysis.layouts import layout as layouts
+from ....analysis.selection import describe_cell, inside
+from ....errors import InputError
+from ....plots import coloring
+from ....prepare.cells import Cells
+from ....prepare.labels import read_groups
+from ...components import controls
+from ...components.scatter import Scatter
+from ..state import State
+
+STAGES = {"Before alignment": 1, "After alignment": 2}  # positions in what `layouts.aligned` returns
+BATCH, GENE = ("batch", ""), ("gene", "")
+LABEL_LIKE = ("label", "best guess", "before alignment")
+
+
+class MapPanel(w.VBox):
+    def __init__(self, state: State, layout: str, color: str) -> None:
+        self.state, self.fields, self.scatter = state, state.fields, Scatter()
+        names = layouts.layout_names(state.query)
+        layout = next(iter(names)) if layout == "auto" else layout
+        names |= {stage: stage for stage in STAGES}
+        names.setdefault(layout, layout)
+        self.layout_menu = controls.menu(
+            "Map", [(title, name) for name, title in names.items()], self._move, value=layout
+        )
+        self.color_menu = controls.menu("Colour", self._color_options(), self.draw)
+        self.gene_box = w.Combobox(placeholder="Type a gene", options=self._suggestions(""))
+        self.note, self._gene, self._ready = w.HTML(), ("", np.array([])), False
+        self.gene_box.observe(lambda _: self._typed(), "value")
+        controls.on_enter(self.gene_box, lambda: self._typed(done=True))
+        self.scatter.on_msg(lambda _, message, __: self._heard(**message))
+        super().__init__([controls.row(self.color_menu, self.gene_box, self.layout_menu), self.scatter, self.note])
+        controls.styled(self, "card wide")
+        self._place()
+        self.color_by(color)
+        self._ready = True
+
+    def color_by(self, color: str) -> None:
+        """One of the built-in colourings, an `obs` column or a gene."""
+        if color in coloring.BUILT_IN:
+            self.color_menu.value = ("built in", color)
+        elif color in self.fields.query.obs:
+            coloring.column_values(self.fields.query, color)  # refuses what cannot be drawn
+            controls.offer(self.color_menu, dict.fromkeys([*self.color_menu.options, (color, ("obs", color))]))
+            self.color_menu.value = ("obs", color)
+        elif not self.try_gene(color):
+            raise InputError(f"{color!r} is not a gene or an obs column of the query.")
+
+    def try_gene(self, gene: str) -> bool:
+        """Colour by a gene, or say that there is none of that name."""
+        if (values := coloring.gene_values(self._genes, gene)) is None:
+            self._say(f"The query has no gene named {gene}.")
+            return False
+        self._gene = gene, values
+        self.gene_box.value, self.color_menu.value = gene, GENE
+        self.draw()
+        return True
+
+    def draw(self) -> None:
+        if not self._ready:
+            return
+        if (columns := coloring.own_columns(self.fields)) != self._columns:
+            controls.offer(self.color_menu, self._color_options(columns))
+        scatter, selected = self.scatter, self.state.selected
+        self.values = self._values()
+        with scatter.hold_sync():
+            scatter.highlight(selected)
+            if isinstance(self.values, pd.Categorical):
+                scatter.color_groups(self.values, coloring.colors_of(self.fields, self.values.categories), selected)
+            else:
+                scatter.color_numbers(self.values, self._title)
+        self._say("Rings are reference cells, and dots are query cells." if scatter.n_reference else "")
+
+    def _say(self, words: str) -> None:
+        if self.color_menu.value == GENE and not self._gene[0]:
+            words = words or "Type a gene's name in the box above."
+        self.note.value = controls.text(words)
+        controls.show(self.note, bool(words))
+
+    @property
+    def _title(self) -> str:
+        return self._gene[0] if self.color_menu.value == GENE else self.color_menu.label
+
+    @functools.cached_property
+    def _genes(self) -> Cells:
+        return all_genes(self.fields.query, key=self.fields.key)
+
+    def _color_options(self, columns: list[str] | None = None) -> list[tuple[str, Any]]:
+        self._columns, obs = columns or coloring.own_columns(self.fields), self.fields.query.obs
+        drawable = [name for name in self._columns if obs[name].dtype.kind in "fiu" or coloring.is_grouping(obs[name])]
+        titles = {self.fields.name("group"): "Label per cluster"}
+        return [
+            *((name.capitalize(), ("built in", name)) for name in coloring.BUILT_IN),
+            ("Reference or query", BATCH),
+            ("Gene", GENE),
+            *((titles.get(name, f"obs: {name}"), ("obs", name)) for name in drawable),
+        ]
+
+    def _suggestions(self, start: str) -> list[str]:
+        names = pd.Index(self._genes.space.names if start else self.fields.record.genes[:, :2].ravel())
+        names = names[names.str.upper().str.startswith(start.upper())].unique()
+        # ipywidgets 7 writes suggestions into the page as they are.
+        return [name for name in sorted(names, key=len)[:30] if not set(name) & set('"<>&')]
+
+    def _typed(self, done: bool = False) -> None:
+        name = self.gene_box.value.strip()
+        try:
+            self.gene_box.options = self._suggestions(name)
+        except InputError as error:  # a query that was saved without its expression
+            return self._say(str(error))
+        if name and (done or (name != self._gene[0] and name.upper() in map(str.upper, self.gene_box.options))):
+            self.try_gene(name)
+        elif not name and self.color_menu.value == GENE:
+            self._gene = "", np.array([])
+            self.color_by("label")
+        return None
+
+    def _place(self) -> None:
+        name = self.layout_menu.value
+        if name in STAGES:
+            planes = layouts.aligned(self.fields)
+            self.scatter.place(
+                np.concatenate([planes[STAGES[name]], planes[0]]), len(planes[0]), np.concatenate(planes)
+            )
+        else:
+            self.scatter.place(layouts.layout(self.fields, name))
+
+    def _move(self) -> None:
+        self._say("Laying out the cells. The first UMAP or tSNE can take a minute…")
+        with self.scatter.hold_sync():
+            self._place()
+            self.draw()
+
+    def _values(self) -> coloring.Values:
+        """For the query's cells, and then for the reference's where they are shown."""
+        (kind, name), n_cells, n_reference = self.color_menu.value, self.fields.query.n_obs, self.scatter.n_reference
+        if kind == "batch":
+            return pd.Categorical.from_codes(np.repeat([0, 1], [n_cells, n_reference]), ["query", "reference"])
+        if kind == "gene":
+            values = self._gene[1] if self._gene[0] else np.full(n_cells, np.nan)
+        elif kind == "obs":
+            values = coloring.column_values(self.fields.query, name)
+        else:
+            values = coloring.BUILT_IN[name](self.fields)
+        if n_reference:
+            values = coloring.joined(values, self._reference_values(kind, name), n_reference)
+        return np.where(values == 0, np.nan, values) if kind == "gene" else values  # silent cells fade
+
+    def _reference_values(self, kind: str, name: str) -> coloring.Values | None:
+        stored, reference = self.fields.record.reference, self.state.options.reference
+        if kind == "built in":
+            return pd.Categorical.from_codes(stored.type, self.fields.types) if name in LABEL_LIKE else None
+        if reference is not None and kind == "gene":
+            return self._reference_gene(self._gene[0])
+        if reference is not None and name in reference.obs and coloring.is_grouping(reference.obs[name]):
+            return read_groups(reference, name)[stored.row]
+        return None
+
+    def _reference_gene(self, gene: str) -> np.ndarray | None:
+        return coloring.gene_values(self._reference_genes, gene, self.fields.record.reference.row)
+
+    @functools.cached_property
+    def _reference_genes(self) -> Cells:
+        return all_genes(self.state.options.reference, **self.fields.record.matrix("reference"))
+
+    def _heard(self, event: str, add: bool = False, **details: Any) -> None:
+        state, n_cells = self.state, self.fields.query.n_obs
+        if event == "hover":
+            self.scatter.send({"cell": details["cell"], "facts": list(self._facts(details["cell"]).items())})
+        elif event == "lasso":
+            state.select(inside(self.scatter.xy[:n_cells], np.array(details["outline"])), add=add)
+        elif event == "click":
+            state.select([details["cell"]] if 0 <= details["cell"] < n_cells else [], add=add)
+        elif event == "legend" and isinstance(self.values, pd.Categorical):
+            cells = self.values.codes[:n_cells] == details["code"]
+            if np.array_equal(cells, state.selected):  # a second click clears
+                state.select([], add=add)
+            else:
+                state.select(cells, add=add, caption=self.values.categories[details["code"]])
+        elif event == "clear":
+            state.select([])
+        elif event in ("undo", "redo"):
+            getattr(state, event)()
+
+    def _facts(self, cell: int) -> dict[str, str]:
+        if (place := cell - self.fields.query.n_obs) < 0:
+            facts = describe_cell(self.fields, cell)
+        else:
+            stored, reference = self.fields.record.reference, self.state.options.reference
+            facts = {"Reference": self.fields.types[stored.type[place]]}
+            facts |= {} if reference is None else {"Cell": str(reference.obs_names[stored.row[place]])}
+        facts.setdefault(self._title, _as_shown(self.values[cell]))
+        return facts
+
+
+def _as_shown(value: Any) -> str:
+    if pd.isna(value):
+        return "none"
+    return value if isinstance(value, str) else f"{value:.4g}"

@@ -1,0 +1,122 @@
+"""The sliders that move the Unknown line, each beside what it does to the query."""
+
+from functools import partial
+from typing import Any
+
+import ipywidgets as w
+import numpy as np
+import pandas as pd
+
+from ....analysis.metrics import rejection_curve, rejection_now, usual_lines
+from ....plots.views import histograms, rejection
+from ....results.names import CORRECTED, EMPTY, UNKNOWN
+from ...components import controls
+from ...components.chart import Chart, Row
+from ..state import State
+
+ALL_TYPES = -1
+FIGURES = {"raw": "Raw accuracy", "rejected": "Rejected", "effective": "Effective", "weighted_f1": "Weighted F1"}
+_CONFIDENCE, _NOVELTY = (
+    histograms.histogram({"name": "bins"}, {"name": "lines"}, title, compact=True)
+    | {"width": "container", "height": 44}
+    for title in ("confidence", "novelty")
+)
+
+
+class ThresholdPanel(w.VBox):
+    def __init__(self, state: State) -> None:
+        self.state, self.fields = state, state.fields
+        self.bins = {
+            "confidence": histograms.bins_of(self.fields.confidence),
+            "novelty": histograms.bins_of(self.fields.novelty),
+        }
+        types = [("all types", ALL_TYPES), *((name, code) for code, name in enumerate(self.fields.types))]
+        self.type_menu = controls.menu("Unknown line for", types, self.draw)
+        self.confidence = w.FloatSlider(description="Confidence below", max=1, step=0.01)
+        self.fraction = w.FloatSlider(description="Outlier fraction", max=0.5, step=0.005, readout_format=".1%")
+        self.novelty = w.FloatSlider(description="Novelty above", max=1, step=0.01)
+        self.unsure, self.novel, self.figures = w.HTML(), w.HTML(), w.HTML()
+        self.confidences = Chart("Histogram of confidence", lambda *pick: self._select("confidence", *pick))
+        self.novelties = Chart("Histogram of novelty", lambda *pick: self._select("novelty", *pick))
+        self.curve = Chart("Rejection curve", lambda _, last, __: state.set_threshold(last["outlier_fraction"]))
+        self._curve_for: Any = None
+        self.sliders = {"min_confidence": self.confidence, "outlier_fraction": self.fraction, "novelty": self.novelty}
+        for name, slider in self.sliders.items():
+            slider.observe(partial(self._slid, name), "value")
+        heading = controls.row(self.type_menu)
+        children = [self.confidence, self.fraction, self.unsure, self.confidences]
+        children += [self.novelty, self.novel, self.novelties]
+        super().__init__([heading, *children, self.figures, self.curve])
+        controls.styled(self, "card narrow")
+
+    def draw(self) -> None:
+        fields, code, selected = self.fields, self.type_menu.value, self.state.selected
+        positions = self._positions()
+        for name, slider in self.sliders.items():
+            # On a step, or the page would round it and send that back, by when the other slider may have moved on.
+            value = round(round(positions[name] / slider.step) * slider.step, 6)
+            slider.max = max(slider.max, value)
+            slider.value = value
+
+        cells, lines, novelty = self._cells(), histograms.confidence_lines(fields), positions["novelty"]
+        unknown = np.asarray(fields.labels == UNKNOWN)
+        judged, is_novel = unknown & ~fields.reasons.isin([EMPTY, CORRECTED]), fields.novel
+        unsure, novel = (judged & ~is_novel)[cells], judged & is_novel
+        apart = int(positions.get("apart", 0))
+        own_lines = f"; {controls.counted(apart, 'type')} set apart" if apart else ""
+        hint = f"Both sliders move one line. {positions['outlier_fraction']:.1%} of held-out reference cells are below"
+        self.unsure.value = _effect(unsure, "too unsure", hint, own_lines)
+        self.novel.value = _effect(novel, "too novel", "Novelty runs from 0, like the reference, to 1")
+        bins = histograms.bin_table(self.bins["confidence"][cells], unknown[cells], selected[cells])
+        self.confidences.show(_CONFIDENCE, bins=bins, lines=lines if code == ALL_TYPES else lines[code : code + 1])
+        bins = histograms.bin_table(self.bins["novelty"], unknown, selected)
+        self.novelties.show(_NOVELTY, bins=bins, lines=histograms.novelty_line(fields))
+        self._draw_curve(novelty)
+
+    def _draw_curve(self, novelty: float) -> None:
+        truth, now = self.state.truth, rejection_now(self.fields, self.state.truth)
+        if self._curve_for != novelty:
+            self._curve_for, self._points = novelty, rejection_curve(self.fields, truth)
+        spec = rejection.curve({"name": "points"}, {"name": "now"}, truth is not None)
+        self.curve.show(spec | {"width": "container", "height": 56}, points=self._points, now=pd.DataFrame([now]))
+        if truth is None:
+            self.figures.value = controls.text("The fraction is of reference cells. In this query:")
+        else:
+            values = {title: "–" if np.isnan(now[name]) else f"{now[name]:.1%}" for name, title in FIGURES.items()}  # noqa: RUF001
+            boxes = "".join(
+                f'<div><span class="ct-soft">{title}</span><b>{value}</b></div>' for title, value in values.items()
+            )
+            self.figures.value = f'<div class="ct-figures" title="Before any correction">{boxes}</div>'
+
+    def _positions(self) -> dict[str, float]:
+        limits, code = self.fields.thresholds, self.type_menu.value
+        if code == ALL_TYPES:
+            lines = usual_lines(self.fields)
+        else:
+            lines = {"outlier_fraction": limits.outlier_fraction[code], "min_confidence": limits.confidence[code]}
+        return lines | {"novelty": float(limits.novelty)}
+
+    def _cells(self) -> Any:
+        return slice(None) if self.type_menu.value == ALL_TYPES else self.fields.best == self.type_menu.value
+
+    def _slid(self, name: str, change: Any) -> None:
+        code, value = self.type_menu.value, round(change.new, 6)
+        if abs(value - self._positions()[name]) < 0.51 * change.owner.step:
+            return  # `draw` put it there
+        for_all = name == "novelty" or code == ALL_TYPES
+        setting: Any = value if for_all else {self.fields.types[code]: value}
+        self.state.set_threshold(**{name: setting})
+
+    def _select(self, field: str, first: Row, last: Row, add: bool) -> None:
+        low, high = sorted([first["bin"], last["bin"]])
+        cells = (self.bins[field] >= low) & (self.bins[field] <= high)
+        if field == "confidence" and self.type_menu.value != ALL_TYPES:
+            cells &= self._cells()
+        self.state.select(
+            cells, add=add, caption=f"{field} {low / histograms.N_BINS:g} to {(high + 1) / histograms.N_BINS:g}"
+        )
+
+
+def _effect(rejected: np.ndarray, words: str, hint: str, more: str = "") -> str:
+    count, share = np.count_nonzero(rejected), rejected.mean() if len(rejected) else 0
+    return f'<div title="{hint}"><b>{count:,}</b> query cells are {words} ({share:.1%}){more}</div>'

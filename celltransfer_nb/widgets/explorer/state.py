@@ -1,0 +1,194 @@
+"""What the explorer's panels share: the query, what is selected, and every change that a click can make."""
+
+import warnings
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from anndata import AnnData, ImplicitModificationWarning
+
+from ...analysis.metrics import Truth
+from ...analysis.selection import doubtful_groups
+from ...errors import InputError
+from ...plots import coloring
+from ...prepare.labels import read_groups
+from ...results import changes
+from ...results.fields import Fields
+from ...results.selection import positions
+from ...results.snapshot import Snapshot
+from ...results.thresholds import Setting
+
+if TYPE_CHECKING:
+    from ...transfer.models.model import Model
+
+_open: "weakref.WeakSet[State]" = weakref.WeakSet()
+
+
+def refresh_all(*_: Any) -> None:
+    """Bring every open explorer in step with its query, which code or another explorer may have changed."""
+    for state in list(_open):
+        state.refresh()
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `explore` that add to what is shown."""
+
+    truth_key: str | None = None
+    label_map: Mapping | None = None
+    reference: AnnData | None = None
+    model: "Model | None" = None
+    groupby: str | None = None
+    sample_key: str | None = None
+
+
+class State:
+    """The query is the only store of thresholds and corrections. Whoever shows the state sets the `on_` callbacks."""
+
+    def __init__(self, query: AnnData, key: str, options: Options) -> None:
+        self.fields, self.query, self.key, self.options = Fields(query, key), query, key, options
+        _check(self.fields, options)
+        self.was_view = query.is_view
+        self.snapshot = Snapshot(self.fields)
+        self.undone: list[tuple[str | None, np.ndarray]] = []
+        self._doubts_seen = 0
+        self._hold(np.array([], np.intp), "")
+        self._read_truth()
+
+        self.on_new_cells: Callable[[], object] = lambda: None  # or new predictions for them
+        self.on_change: Callable[[], object] = lambda: None
+        self.on_gene_picked: Callable[[str], object] = lambda _: None
+        self.on_naming: Callable[[], object] = lambda: None
+
+    def follow(self) -> None:
+        _open.add(self)
+
+    def stop_following(self) -> None:
+        _open.discard(self)
+
+    @property
+    def groupings(self) -> list[str]:
+        """The user's `obs` columns that name groups."""
+        return [name for name in coloring.own_columns(self.fields) if coloring.is_grouping(self.query.obs[name])]
+
+    @property
+    def groupby(self) -> str | None:
+        """The column for the matrix's rows."""
+        options, given = self.options, self.fields.record.params.get("groupby")
+        chosen = self._first_column(options.groupby, options.truth_key, given)
+        return chosen or coloring.likely_column(self.groupings, "leiden|louvain|cluster")
+
+    @property
+    def sample_key(self) -> str | None:
+        return self._first_column(self.options.sample_key, self.fields.record.params.get("batch_key"))
+
+    def select(self, cells: Any, *, add: bool = False, caption: str = "") -> None:
+        rows = positions(self.query, cells)
+        self.refresh()
+        if add:
+            rows, caption = np.union1d(self.cells, rows), ""
+        self._hold(rows, caption)
+        self.on_change()
+
+    def select_doubtful(self) -> None:
+        groups = doubtful_groups(self.fields)
+        if not groups:
+            self.select([], caption="No uncorrected cell is in doubt")
+            return
+        place = self._doubts_seen % len(groups)
+        description, cells = groups[place]
+        self.select(cells, caption=f"doubt {place + 1} of {len(groups)}, {description}")
+        self._doubts_seen = place + 1
+
+    def set_threshold(
+        self, outlier_fraction: Setting = None, *, min_confidence: Setting = None, novelty: float | None = None
+    ) -> None:
+        with self._writing():
+            changes.set_threshold(
+                self.query, outlier_fraction, min_confidence=min_confidence, novelty=novelty, key=self.key
+            )
+
+    def relabel(self, label: str | None) -> None:
+        with self._writing():
+            changes.relabel(self.query, self.cells, label, key=self.key)
+            self.undone, self._doubts_seen = [], 0
+
+    def undo(self) -> None:
+        with self._writing():
+            if (last := changes.undo(self.query, key=self.key)) is not None:
+                self.undone.append(last)
+
+    def redo(self) -> None:
+        with self._writing():
+            if self.undone:
+                label, rows = self.undone.pop()
+                changes.relabel(self.query, rows, label, key=self.key)
+
+    def refresh(self) -> None:
+        """Catch up with changes that were made to the query elsewhere."""
+        try:
+            self.fields.check()
+        except InputError:  # the annotation has been deleted; the next click will say so
+            return
+        if self.key not in self.query.obs:
+            return
+        before, now = self.snapshot, Snapshot(self.fields, self.snapshot)
+        if now.same(before):
+            return
+        self.snapshot, same_cells = now, now.same_cells(before)
+        if not same_cells:
+            self._hold(now.positions_of(self.cells, before), self.caption)
+            moved = [(label, now.positions_of(rows, before)) for label, rows in self.undone]
+            self.undone = [(label, rows) for label, rows in moved if len(rows)]
+        if not same_cells or not now.same_predictions(before):
+            self._read_truth()
+            self.on_new_cells()
+        self.on_change()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        self.refresh()
+        # Writing turns a subset into a copy, which the explorer says in its own words.
+        with warnings.catch_warnings(action="ignore", category=ImplicitModificationWarning):
+            yield
+        for state in {self, *_open}:
+            state.refresh()
+
+    def _hold(self, cells: np.ndarray, caption: str) -> None:
+        self.cells, self.caption = cells, caption
+        self.selected = np.zeros(self.query.n_obs, bool)
+        self.selected[cells] = True
+
+    def _read_truth(self) -> None:
+        self.truth: Truth | None = None
+        self.truth_error = ""
+        if truth_key := self._first_column(self.options.truth_key):
+            try:
+                self.truth = Truth.read(self.fields, truth_key, self.options.label_map)
+            except InputError as error:
+                self.truth_error = str(error)
+
+    def _first_column(self, *names: str | None) -> str | None:
+        return next((name for name in names if name in self.query.obs), None)
+
+
+def _check(fields: Fields, options: Options) -> None:
+    if not fields.query.n_obs:
+        raise InputError("The query has no cells, so there is nothing to explore.")
+    for column in filter(None, [options.truth_key, options.groupby, options.sample_key]):
+        read_groups(fields.query, column)
+    if (reference := options.reference) is None:
+        return
+    stored, label_key = fields.record.reference, fields.record.params.get("label_key")
+    same = np.max(stored.row) < reference.n_obs
+    if same and label_key is not None and label_key in reference.obs:
+        pairs = set(zip(stored.type, read_groups(reference, label_key).codes[stored.row], strict=True))
+        same = len(pairs) < 1.5 * len(set(stored.type))  # spellings of one type may have been merged
+    if not same:
+        raise InputError(
+            "These are not the reference cells that labelled the query, or they have been subset or sorted since. "
+            "Leave reference= out: the Map menu shows the alignment without it."
+        )

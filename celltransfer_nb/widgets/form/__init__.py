@@ -1,0 +1,1 @@
+"""The whole job with no code."""

@@ -1,0 +1,164 @@
+"""The whole job as a form."""
+
+import functools
+import os
+from pathlib import Path
+from typing import Any
+
+import ipywidgets as widgets
+from anndata import AnnData
+
+from ...errors import InputError
+from ...io.writing import write
+from ...methods.registry import METHODS
+from ...prepare.labels import likely_label_columns
+from ...results.fields import Fields
+from ...results.names import UNKNOWN
+from ...transfer.annotate import annotate
+from ...transfer.check import check
+from ...transfer.models.model import Model
+from ..components import controls
+from ..components.file_buttons import Download
+from ..components.messages import Message
+from ..explorer.explorer import Explorer, explore
+from ..monitor.monitor import Monitor
+from .source import FIELD, Source
+
+
+def app(folder: str | os.PathLike[str] = ".") -> "App":
+    """A form that does the whole job in a notebook: pick data, check, run, explore and download.
+
+    Parameters
+    ----------
+    folder
+        Its files are offered, and uploads go to ``uploads`` inside it.
+
+    Returns
+    -------
+    The form. After a run, its ``query`` holds the labelled cells, ``model`` the model and ``explorer`` the views.
+    """
+    if not (folder := Path(folder).expanduser()).is_dir():
+        raise InputError(f"There is no folder {str(folder)!r}.")
+    return App(folder)
+
+
+class App(widgets.VBox):
+    def __init__(self, folder: Path) -> None:
+        self.query: AnnData | None = None
+        self.model: Model | None = None
+        self.explorer: Explorer | None = None
+        self.reference_source = Source("reference", folder, self._offer_labels)
+        self.query_source = Source("query", folder, self._check)
+        self.label_key = widgets.Dropdown(description="Label column", disabled=True, **FIELD)
+        self.method = widgets.Dropdown(description="Method", options=list(METHODS), **FIELD)
+        self.run = widgets.Button(description="Run", button_style="primary", disabled=True)
+        self.checked, self.status, self.python = Message(), Message(), Message()
+        self._progress, self._results = widgets.VBox(), widgets.VBox()
+        refresh = widgets.Button(description="Look for new files", layout={"width": "auto"})
+        super().__init__(
+            [
+                *(_heading("1. Cells whose types are known"), self.reference_source, self.label_key),
+                *(_heading("2. Cells to label"), self.query_source, widgets.HBox([refresh])),
+                *(_heading("3. Check and run"), self.checked, widgets.HBox([self.method, self.run])),
+                *(self._progress, self.status, self._results),
+                *(_heading("The same in Python"), self.python),
+            ]
+        )
+        self.label_key.observe(self._check, "value")
+        self.method.observe(self._show_python, "value")
+        self.run.on_click(self._run)
+        for source in (self.reference_source, self.query_source):
+            refresh.on_click(lambda _, source=source: source.list_files())
+        self._check()
+
+    def _offer_labels(self) -> None:
+        reference = self.reference_source.loaded
+        columns = likely_label_columns(reference) if isinstance(reference, AnnData) else []
+        self.label_key.unobserve(self._check, "value")
+        self.label_key.options, self.label_key.disabled = [(str(column), column) for column in columns], not columns
+        self.label_key.index = 0 if columns else None
+        self.label_key.observe(self._check, "value")
+        self.method.disabled = isinstance(reference, Model)
+        self._check()
+
+    def _options(self) -> dict[str, Any]:
+        if isinstance(self.reference_source.loaded, Model):
+            return {}
+        return {"label_key": self.label_key.value, "method": self.method.value}
+
+    def _check(self, *_: Any) -> None:
+        query, reference = self.query_source.loaded, self.reference_source.loaded
+        self.run.disabled = True
+        self._show_python()
+        if isinstance(reference, AnnData) and self.label_key.value is None:
+            self.checked.alert("The reference has no column of labels. Choose or upload a cell table that has one.")
+        elif not isinstance(query, AnnData) or reference is None:
+            self.checked.say("Choose a reference and a query. To try it out, take the human and the mouse pancreas.")
+        else:
+            self.checked.say("Checking…")
+            with self.checked.catching():
+                self.checked.notes(check(query, reference, label_key=self.label_key.value))
+                self.run.disabled = False
+
+    def _run(self, _: Any) -> None:
+        query, reference = self.query_source.loaded, self.reference_source.loaded
+        if self.run.disabled or not isinstance(query, AnnData) or reference is None:
+            return
+        self.run.disabled = True
+        self._clear_results()
+        self.status.say("Running…")
+        self._progress.children = [monitor := Monitor()]
+        with self.status.catching():
+            try:
+                self.model = annotate(query, reference, progress=monitor, return_model=True, **self._options())
+            finally:
+                self._progress.children = []
+                controls.close(monitor)
+            self.query = query
+            self._show_results(query)
+        self.run.disabled = False
+
+    def _clear_results(self) -> None:
+        if self.explorer is not None:
+            self.explorer.close()
+        self._results.children, self.explorer = [], None
+
+    def _show_results(self, query: AnnData) -> None:
+        self.query_source.keep()
+        fields, message, save = Fields(query), Message(), functools.partial(write, query, overwrite=True)
+        self.explorer = explore(query, model=self.model)
+        downloads = [
+            Download("Labels (CSV)", message, "labels.csv", save),
+            Download("Everything (h5ad)", message, "labelled.h5ad", save),
+            Download("Report (HTML)", message, "report.html", functools.partial(_report, query)),
+        ]
+        self._results.children = [
+            *(_heading("4. Explore and correct"), self.explorer),
+            *(_heading("5. Download"), widgets.HBox(downloads), message),
+        ]
+        self.checked.notes(fields.record.report)  # now with what only a trained model can notice
+        n_unknown = (fields.labels == UNKNOWN).sum()
+        self.status.say(
+            f"Ran on {query.n_obs:,} cells from {self.query_source.choice.label}; {n_unknown:,} came out Unknown."
+        )
+
+    def _show_python(self, *_: Any) -> None:
+        options = "".join(f", {name}={value!r}" for name, value in self._options().items())
+        self.python.code(
+            "import celltransfer_nb as ct\n\n"
+            f"reference = {self.reference_source.code or '...'}\n"
+            f"query = {self.query_source.code or '...'}\n"
+            f"ct.annotate(query, reference{options})\n"
+            "ct.write(query, 'labelled.h5ad')\n"
+            "ct.explore(query)"
+        )
+
+
+def _report(query: AnnData, path: Path) -> None:
+    from ...plots.report import report
+
+    report(query, path)
+
+
+def _heading(text: str) -> widgets.HTML:
+    return widgets.HTML(f'<h4 style="margin: 12px 0 0">{text}</h4>')
