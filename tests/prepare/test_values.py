@@ -306,7 +306,7 @@ def test_genes_that_look_like_other_features_are_kept():
 
 
 def test_rows_come_out_alike_however_they_are_cut_up(monkeypatch):
-    monkeypatch.setattr("celltransfer_nb.inputs.cells._PIECE_VALUES", 1000)
+    monkeypatch.setattr("celltransfer_nb.prepare.cells._PIECE_VALUES", 1000)
     monkeypatch.setattr("celltransfer_nb.prepare.matrix.rows.BLOCK_VALUES", 3000)
     assert_same(clean("reference"), clean("query"))
     cells, _ = prepare_reference(select_expression(query := clean("query"), "query"))

@@ -132,8 +132,7 @@ class Session(RuleBasedStateMachine):
     def write_and_read(self, form):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / ("query.zarr" if form == "zarr" else "query.h5ad")
-            if form == "anndata's own" and "celltransfer_set" in self.query.obsm:
-                self.query.obsm["celltransfer_set"] = self.query.obsm["celltransfer_set"].astype(float)  # if padded
+            if form == "anndata's own":
                 self.query.write_h5ad(path)
             else:
                 ct.write(self.query, path)
