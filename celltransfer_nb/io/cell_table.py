@@ -21,7 +21,8 @@ def read_cell_table(path: Path, cells: pd.Index, encoding: str | None) -> pd.Dat
     table = table.loc[:, (table != "").any()]
     key, names, wanted = _best_key(table, cells)
     has_header = names[0] not in set(wanted) if key is not None else len(table) != len(cells)
-    titles = table.iloc[0] if has_header else ["" if column == key else "label" for column in table]
+    untitled = ["" if column == key else "label" for column in table]
+    titles = table.iloc[0] if has_header else untitled
     body = table.iloc[int(has_header) :]
     columns = typed(body.set_axis(unique_titles(titles), axis=1).loc[:, table.columns != key])
     names = names[int(has_header) :]

@@ -145,14 +145,17 @@ class _Reader:
     def __init__(
         self, path: Path, header: list[str], inside: np.ndarray, beside: list[int], decimal: str, named: Collection[str]
     ) -> None:
-        self.path, self.header, self.inside, self.beside, self.named = path, header, inside, beside, named
-        self.decimal = decimal
+        self.path, self.header = path, header
+        self.inside, self.beside = inside, beside
+        self.decimal, self.named = decimal, named
         grouping = "," if decimal == "." else "."
         self.grouped = re.compile(rf"[1-9]\d{{0,2}}([{grouping}'’\s]\d{{3}})+([{decimal}]\d*)?")  # noqa: RUF001
 
     def read(self, rows: Iterable[Row]) -> tuple[sparse.csr_array, pd.DataFrame, pd.DataFrame]:
         """The numbers, the text beside each row, and the text above each column."""
-        values, columns, texts, text_rows, footer = [], [], [], [], None
+        values, columns = [], []
+        texts, text_rows = [], []
+        footer = None
         for line, row in rows:
             if footer and any(map(str.strip, row[1:])):
                 raise self._fault(footer[0], f"has no values after {footer[1]!r}")

@@ -62,10 +62,8 @@ def train(
         Train only on these genes, or on those of this query. Use it for queries with far fewer genes.
     """
     chosen = untrained(method, options, as_published)
-    expression, labels = (
-        select_expression(reference, "reference", layer=layer, scale=scale),
-        read_labels(reference, label_key),
-    )
+    expression = select_expression(reference, "reference", layer=layer, scale=scale)
+    labels = read_labels(reference, label_key)
     if isinstance(genes, AnnData):
         cells, _, notes = prepare(expression, select_expression(genes, "query"))
     else:

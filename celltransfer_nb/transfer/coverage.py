@@ -59,6 +59,6 @@ def _lost_markers(profile: Moments, types: list[str], genes: np.ndarray, present
             )
     if not notes:
         return []
-    more = f"; so do {len(notes) - 8} more types" * (len(notes) > 8)
+    more = f"; so do {len(notes) - 8} more types" if len(notes) > 8 else ""
     message = f"The query lacks genes that mark some types, so they may be missed: {'; '.join(notes[:8])}{more}."
     return [Note("both", "markers", message, "warning")]

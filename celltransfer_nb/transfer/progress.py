@@ -42,7 +42,9 @@ def running(
 def _device(name: str) -> torch.device:
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    usable = ["cpu", *["cuda"] * torch.cuda.is_available(), *(f"cuda:{n}" for n in range(torch.cuda.device_count()))]
+    usable = ["cpu"]
+    if torch.cuda.is_available():
+        usable += ["cuda", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
     if str(name) not in usable:
         raise InputError(f"The device {name!r} is not available here. Choose 'auto' or one of {usable}.")
     return torch.device(name)

@@ -232,7 +232,7 @@ def test_notebook_7(jupyter, opening):
 def test_ipywidgets_7(browser, opening, tmp_path):
     if not (overlay := os.environ.get("CELLTRANSFER_IPYWIDGETS7")):
         pytest.skip("needs ipywidgets 7.7 in the folder CELLTRANSFER_IPYWIDGETS7, as .ci/run installs it")
-    monitor = "from celltransfer_nb.widgets.training import Monitor\nMonitor()"
+    monitor = "from celltransfer_nb.widgets.monitor.monitor import Monitor\nMonitor()"
     with Server(browser, tmp_path, overlay) as server, server.notebook(opening, EXPLORE, monitor) as notebook:
         notebook.run_all()
         assert notebook.value("__import__('ipywidgets').__version__").startswith("7.7")

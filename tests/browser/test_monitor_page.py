@@ -10,15 +10,15 @@ reference, query = simulate(400, seed=1), simulate(300, batch=0.3, seed=2)
 # These few cells train in a moment, so the run is held at the second step of alignment until it is stopped.
 HOLD = """
 import time
-from celltransfer_nb.widgets import training
-training.PAUSE, training.LONGEST_PAUSE, listen = 0, 0, training.Monitor.__call__
+from celltransfer_nb.widgets.monitor import monitor
+monitor.PAUSE, training.LONGEST_PAUSE, listen = 0, 0, training.Monitor.__call__
 
 def hold(monitor, event):
     listen(monitor, event)
     while "generator_loss" in event.figures and event.step == 2:
         time.sleep(0.05)
 
-training.Monitor.__call__ = hold
+monitor.Monitor.__call__ = hold
 """
 ANNOTATE = "ct.annotate(query, reference, label_key='cell_type', method='jind')"
 

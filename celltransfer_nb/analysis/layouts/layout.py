@@ -2,6 +2,7 @@
 
 import hashlib
 import warnings
+from collections import OrderedDict
 
 import numpy as np
 from anndata import AnnData
@@ -16,7 +17,9 @@ COMPUTED = {"quick": "Quick layout", "umap": "UMAP (slow)", "tsne": "tSNE (slow)
 N_LANDMARKS, N_SLOW_LANDMARKS = 4000, 10_000  # further cells are placed beside these
 MIN_CELLS = 10  # UMAP and tSNE have nothing to work on in fewer
 
-_recent: dict[tuple[str, str], np.ndarray] = {}
+N_REMEMBERED = 6
+
+_recent: OrderedDict[tuple[str, str], np.ndarray] = OrderedDict()
 
 
 def layout_names(query: AnnData) -> dict[str, str]:
@@ -73,9 +76,9 @@ def _computed(name: str, points: np.ndarray, strata: np.ndarray) -> np.ndarray:
         slow = {"umap": _umap, "tsne": _tsne}.get(name) if len(points) >= MIN_CELLS else None
         landmarks = representatives(strata, N_SLOW_LANDMARKS if slow else N_LANDMARKS)
         _recent[token] = quick_layout(points, landmarks, slow)
-    _recent[token] = _recent.pop(token)
-    while len(_recent) > 6:
-        del _recent[next(iter(_recent))]
+    _recent.move_to_end(token)
+    while len(_recent) > N_REMEMBERED:
+        _recent.popitem(last=False)
     return _recent[token]
 
 

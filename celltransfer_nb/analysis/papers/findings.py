@@ -67,7 +67,8 @@ def mistaken_cells(
     right = np.flatnonzero(of_type & (guess == actual) & ~unknown)
     wanted = dict.fromkeys(higher, 1) | dict.fromkeys(lower, -1)
     changes = " and ".join(f"{word} {', '.join(genes)}" for word, genes in [("more", higher), ("less", lower)] if genes)
-    claim = f"{'rejected ' * bool(rejected)}{actual} cells that were taken for {called} have {changes}."
+    which = f"rejected {actual}" if rejected else actual
+    claim = f"{which} cells that were taken for {called} have {changes}."
     lines = [
         f"Of {of_type.sum():,} {actual} cells, such mistakes: {len(mistaken):,}; labelled rightly: {len(right):,}."
     ]

@@ -133,7 +133,8 @@ class DenseRows:
     """Hands out dense rows of some columns. Only a matrix of bounded size is made dense as a whole."""
 
     def __init__(self, cells: sparse.csr_array, columns: Tensor, prepare: Transform, device: torch.device) -> None:
-        self.cells, self.columns, self.prepare, self.device = cells, columns, prepare, device
+        self.cells, self.columns = cells, columns
+        self.prepare, self.device = prepare, device
         self.n_genes = len(columns)
         self._batches: tuple[Tensor, Tensor] | None = None
         self._whole = self._read(cells) if len(self) * self.n_genes <= _DENSE_VALUES else None

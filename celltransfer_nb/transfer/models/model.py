@@ -60,7 +60,8 @@ class Model:
 
     def __repr__(self) -> str:
         size = f"{len(self.types)} types, {int(self.type_sizes.sum()):,} reference cells, {len(self.space):,} genes"
-        return f"<Model {self.method!r}{' (stopped early)' * self.stopped}: {size}>"
+        stopped = " (stopped early)" if self.stopped else ""
+        return f"<Model {self.method!r}{stopped}: {size}>"
 
     @property
     def method(self) -> str:

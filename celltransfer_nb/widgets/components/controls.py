@@ -65,4 +65,4 @@ def table(rows: pd.DataFrame) -> str:
 
 
 def counted(number: int | np.integer, noun: str = "cell") -> str:
-    return f"{number:,} {noun}{'s' * int(number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -51,9 +51,8 @@ def curves(title: str, series: Mapping[str, Sequence[tuple[int, float]]], n_step
     low, high = min(line[:, 1].min() for line in lines), max(line[:, 1].max() for line in lines)
     colors, body = type_colors(len(lines)), label(0, 11, title)
     body += f'<path d="M{left} {top}v{height}h{width}" fill="none" stroke="#8888"/>'
-    body += label(left - 4, top + 6, f"{round(high, 3):.3g}", anchor="end") + label(
-        left - 4, top + height, f"{round(low, 3):.3g}", anchor="end"
-    )
+    body += label(left - 4, top + 6, f"{round(high, 3):.3g}", anchor="end")
+    body += label(left - 4, top + height, f"{round(low, 3):.3g}", anchor="end")
     for line, color in zip(lines, colors, strict=True):
         kept = line[np.unique(np.linspace(0, len(line) - 1, CURVE_POINTS).astype(int))]
         x = left + width * kept[:, 0] / max(n_steps, line[-1, 0], 1)

@@ -49,7 +49,8 @@ class State:
     """The query is the only store of thresholds and corrections. Whoever shows the state sets the `on_` callbacks."""
 
     def __init__(self, query: AnnData, key: str, options: Options) -> None:
-        self.fields, self.query, self.key, self.options = Fields(query, key), query, key, options
+        self.query, self.key, self.options = query, key, options
+        self.fields = Fields(query, key)
         _check(self.fields, options)
         self.was_view = query.is_view
         self.snapshot = Snapshot(self.fields)
