@@ -10,15 +10,15 @@ reference, query = simulate(400, seed=1), simulate(300, batch=0.3, seed=2)
 # These few cells train in a moment, so the run is held at the second step of alignment until it is stopped.
 HOLD = """
 import time
-from celltransfer_nb.widgets.monitor import monitor
-monitor.PAUSE, training.LONGEST_PAUSE, listen = 0, 0, training.Monitor.__call__
+from celltransfer_nb.widgets.monitor import monitor as module
+module.PAUSE, module.LONGEST_PAUSE, listen = 0, 0, module.Monitor.__call__
 
 def hold(monitor, event):
     listen(monitor, event)
     while "generator_loss" in event.figures and event.step == 2:
         time.sleep(0.05)
 
-monitor.Monitor.__call__ = hold
+module.Monitor.__call__ = hold
 """
 ANNOTATE = "ct.annotate(query, reference, label_key='cell_type', method='jind')"
 
@@ -38,7 +38,7 @@ def test_stop_keeps_the_best_state_and_ends_run_all(jupyter):
         assert notebook.value("float(ct.evaluate(query, 'cell_type')['raw'].iloc[0])") > 0.9
         assert not notebook.value("'went_on' in dir()")
 
-        notebook.execute("training.Monitor.__call__ = listen")
+        notebook.execute("module.Monitor.__call__ = listen")
         notebook.page.evaluate(f"{notebook.CURRENT}.model.cells.get(0).sharedModel.setSource('pass')")
         notebook.run_all()
         expect(monitor).to_contain_text("Done.")
