@@ -40,6 +40,7 @@ def write_store(root: Any, adata: AnnData) -> None:
     """Write `adata` to an empty h5py or zarr group, changing nothing in it."""
     parts = {key: _writable(in_memory(getattr(adata, key))) for key in ("obs", "var")}
     parts |= {key: dict(getattr(adata, key)) for key in _MAPPINGS}
+    parts["obsm"] = {name: _as_numbers(array) for name, array in parts["obsm"].items()}
     parts["layers"] = {name: layer for name, layer in adata.layers.items() if name is not None}
     if (matrix := x_of(adata)) is not None:
         parts["X"] = matrix
@@ -80,6 +81,13 @@ def _write_element(write: Callable[..., None], store: Any, key: str, element: An
             copy[at : at + step] = element[at : at + step]
     else:
         write(store, key, element, dataset_kwargs=options)
+
+
+def _as_numbers(array: Any) -> Any:
+    """An outer join pads a narrower array of True and False with NaN, which leaves objects that no file can hold."""
+    if isinstance(array, np.ndarray) and array.dtype == object and pd.api.types.infer_dtype(array.ravel()) == "boolean":
+        return array.astype(np.float32)
+    return array
 
 
 def _writable(table: pd.DataFrame) -> pd.DataFrame:

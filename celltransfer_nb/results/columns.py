@@ -163,7 +163,7 @@ class Columns:
 
     def _label_codes(self, corrected: np.ndarray, rejections: np.ndarray, names: list[str]) -> np.ndarray:
         """The rule: a correction, else the best guess, else Unknown."""
-        unknown = np.int32(len(names) - 1)
+        unknown = np.array(len(names) - 1, np.min_scalar_type(-len(names)))
         predicted = np.where(rejections < 0, codes_in(self.column("best"), names), unknown)
         return np.where(corrected >= 0, corrected, predicted)
 

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .categories import from_codes, used_only
+from .categories import from_codes, recoded
 
 SEPARATOR = " | "
 SETTLED = "0"  # in place of the time, for a step that can no longer be undone; it sorts first
@@ -53,10 +53,10 @@ class History:
         return from_codes(self._codes, self._texts)
 
     def labels(self) -> pd.Categorical:
-        """Each cell's correction that stands, or missing."""
+        """Each cell's correction that stands, or missing. Some categories may have no cells."""
         step_of_text, steps = pd.factorize(np.array(self._last_steps(), object))
         label_of_step, names = pd.factorize(np.array([Step.parse(step).label for step in steps], object))
-        return used_only(np.append(label_of_step[step_of_text], -1).astype(np.int32)[self._codes], names)
+        return from_codes(recoded(self._codes, label_of_step[step_of_text]), names)
 
     def steps(self) -> Iterator[tuple[Step, np.ndarray]]:
         """Each step and the positions of its cells, oldest first."""
@@ -73,6 +73,7 @@ class History:
         step = str(Step(self._latest_time, label))
         old_codes, places = np.unique(self._codes[rows], return_inverse=True)
         texts = [step if code < 0 else f"{self._texts[code]}{SEPARATOR}{step}" for code in old_codes]
+        self._codes = self._codes.astype(np.int32, copy=False)
         self._codes[rows] = len(self._texts) + places
         self._texts += texts
         self._added += sum(map(len, texts))
@@ -98,10 +99,10 @@ class History:
 
     def _hold(self, codes: np.ndarray, texts: list[str]) -> None:
         """Keep each text that has cells, once."""
-        has_cells = np.bincount(codes.astype(np.intp) + 1, minlength=len(texts) + 1)[1:] > 0
+        has_cells = np.bincount(codes[codes >= 0], minlength=len(texts)) > 0
         kept = [text if used and text else None for text, used in zip(texts, has_cells.tolist(), strict=True)]
         new_codes, distinct = pd.factorize(np.array(kept, object))
-        self._codes, self._texts = np.append(new_codes, -1).astype(np.int32)[codes], distinct.tolist()
+        self._codes, self._texts = recoded(codes, new_codes), distinct.tolist()
         self._added = 0
 
     def _compact(self) -> None:

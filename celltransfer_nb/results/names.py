@@ -10,8 +10,19 @@ UNSURE, NOVEL, EMPTY, CORRECTED, DOUBLET = REASONS = (
     "corrected by a person",
     "likely doublet",
 )
-COLUMNS: tuple[str, ...] = ("best", "unadapted", "confidence", "novelty", "n_genes", "manual", "id", "reason", "group")
-COLUMNS += ("doublet_of", "rejection", "history", "origin", "model")  # since format 2
+FORMAT_2_COLUMNS = ("doublet_of", "rejection", "history", "origin", "model")
+COLUMNS = (
+    "best",
+    "unadapted",
+    "confidence",
+    "novelty",
+    "n_genes",
+    "manual",
+    "id",
+    "reason",
+    "group",
+    *FORMAT_2_COLUMNS,
+)
 
 
 def array_names(key: str) -> dict[str, str]:

@@ -13,7 +13,7 @@ from ..prepare.notes import some
 from .categories import from_codes, used_only
 from .columns import Columns
 from .identity import full_ids, ids, numbered
-from .names import COLUMNS, DEFAULT_KEY, array_names
+from .names import COLUMNS, DEFAULT_KEY, FORMAT_2_COLUMNS, array_names
 from .record import Record
 
 
@@ -37,18 +37,27 @@ def check_writable(query: AnnData, key: str, *, copy: bool) -> None:
         raise InputError("A subset of a backed file cannot hold new fields. Pass copy=True, or call its .to_memory().")
     if not isinstance(key, str) or not key or "/" in key:
         raise InputError(f"key_added is {key!r}, but must be a name without a slash.")
-    columns, arrays = Columns(query, key), array_names(key)
-    has_record = "thresholds" in Record.of(query, key).entries
-    if has_record or (columns.has("best") and columns.has("unadapted")):  # joining samples can drop the record
-        return
-    taken = [key] if key in query.uns or (key in query.obs and not columns.has("best")) else []
-    if key != DEFAULT_KEY and arrays["unadapted_embedding"] not in query.obsm:
-        taken += [columns.name(field) for field in COLUMNS if field != "manual" and columns.has(field)]
-        taken += [name for name in arrays.values() if name in query.obsm]
-    if taken:
+    if taken := _users_own(Columns(query, key)):
         raise InputError(
             f"The query already has its own {some(taken)}, which would be replaced. Choose another key_added."
         )
+
+
+def _users_own(columns: Columns) -> list[str]:
+    """The names that a run would write, and that hold something which no earlier run wrote."""
+    query, key, arrays = columns.query, columns.key, array_names(columns.key)
+    taken = (
+        [] if columns.has("rejection") else [columns.name(field) for field in FORMAT_2_COLUMNS if columns.has(field)]
+    )
+    has_record = "thresholds" in columns.record.entries
+    if has_record or (columns.has("best") and columns.has("unadapted")):  # joining samples can drop the record
+        return taken
+    if key in query.uns or (key in query.obs and not columns.has("best")):
+        taken.append(key)
+    if key != DEFAULT_KEY and arrays["unadapted_embedding"] not in query.obsm:
+        taken += [columns.name(field) for field in COLUMNS if field != "manual" and columns.has(field)]
+        taken += [name for name in arrays.values() if name in query.obsm]
+    return list(dict.fromkeys(taken))
 
 
 def write_fields(query: AnnData, key: str, answers: Answers, record: Record, origin: str) -> None:

@@ -62,7 +62,7 @@ def test_empty_droplets_are_unknown_and_leave_the_cells_alone(read):
     [("leukocytes_tm_droplet", "lung_immune_zilionis"), ("cortex_yao_mop", "cortex_snare_nuclei")],
 )
 def test_cells_that_are_shallow_by_nature_are_not_empty(read, reference, query):
-    assert label(read(query), read(reference)).obs["celltransfer_empty_droplet"].mean() < 0.01
+    assert (label(read(query), read(reference)).obs["celltransfer_reason"] == "too few counts").mean() < 0.01
 
 
 def test_known_cells_keep_their_labels_where_most_of_the_query_is_novel(read):

@@ -59,6 +59,13 @@ def test_a_version_1_query_takes_a_confidence_line():
     assert list(query.obs["celltransfer"][3:] == "Unknown") == list(query.obs["celltransfer_confidence"][3:] < line)
 
 
+def test_a_column_of_the_user_s_is_not_replaced_by_one_that_format_2_adds():
+    query = ad.read_h5ad(VERSION_1 / "annotated.h5ad")
+    query.obs["celltransfer_model"] = "my note"
+    with pytest.raises(ct.InputError, match="its own 'celltransfer_model'"):
+        ct.annotate(query, ct.load(VERSION_1 / "linear.model"), progress=False)
+
+
 def test_a_version_2_query_keeps_its_labels_and_reasons():
     query = ad.read_h5ad(VERSION_2 / "reviewed.h5ad")
     stored = query.obs[["celltransfer", "celltransfer_reason"]].astype(str)

@@ -81,7 +81,8 @@ def _in_label_order(fields: Fields, groups: pd.Categorical) -> pd.Categorical:
 
 def columns_of(fields: Fields) -> dict[str, str]:
     """The colours of the labels that any threshold could give, so that the matrix keeps its shape under a slider."""
-    possible = {*fields.column("best").categories, *fields.labels_in_use, UNKNOWN}
+    guessed = np.array(fields.types)[np.bincount(fields.best).nonzero()]
+    possible = {*guessed, *fields.labels_in_use, UNKNOWN}
     return {name: color for name, color in fields.colors.items() if name in possible}
 
 

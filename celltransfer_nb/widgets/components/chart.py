@@ -12,7 +12,7 @@ import anywidget
 import pandas as pd
 import traitlets
 
-from ...plots.spec import CONFIG, Spec, as_json, records
+from ...plots.spec import CONFIG, Spec, records
 
 STATIC = Path(__file__).with_name("static")
 Row = dict[str, Any]
@@ -68,5 +68,5 @@ class Chart(anywidget.AnyWidget):
             "font": "system-ui, sans-serif",
         }
         with self.hold_sync():
-            self.spec = {"padding": 2} | as_json(spec) | {"config": config, "background": None}
+            self.spec = {"padding": 2} | spec | {"config": config, "background": None}
             self.tables = {name: records(table) for name, table in tables.items()}

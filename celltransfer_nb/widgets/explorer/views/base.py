@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import ipywidgets as w
 
 from ....errors import InputError
-from ....plots.spec import Spec
+from ....plots.spec import Spec, as_json
 from ....results.snapshot import Snapshot
 from ...components import controls
 from ...components.chart import Chart, Row
@@ -73,7 +73,7 @@ class Page(View):
     def chart(self, label: str, spec: Spec, on_pick: Callable[[Row, Row, bool], None] | None = None) -> Chart:
         """Unless `on_pick` says otherwise, a click on a gene colours the map by it."""
         widget = Chart(label, on_pick or self._pick_gene)
-        widget.show(spec)
+        widget.show(as_json(spec))
         return widget
 
     def _pick_gene(self, row: Row, *_: Any) -> None:
