@@ -44,6 +44,10 @@ class Step(NamedTuple):
 class History:
     """A working copy of the column. Changing it changes no query."""
 
+    _codes: np.ndarray
+    _texts: list[str]
+    _added: int  # characters, since unused texts were last dropped
+
     def __init__(self, column: pd.Categorical) -> None:
         self._hold(column.codes, column.categories.tolist())
         self._latest_time = max(self._last_steps(), default=SETTLED).partition(" ")[0]
