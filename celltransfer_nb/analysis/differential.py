@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..prepare.cells import Cells
 from ..prepare.labels import read_groups
 from ..results.names import DEFAULT_KEY
-from ..results.selection import group_positions, positions
+from ..results.selection import group_positions, is_text, positions
 from ..results.thresholds import checked_share
 from .expression import all_genes, mean_expression, read_blocks, to_log
 from .groups import subsample
@@ -100,7 +100,7 @@ def two_groups(
     """The positions of two groups that can be tested, from the forms that `differential` takes."""
 
     def find(group: Any) -> np.ndarray:
-        if groupby is not None or (key in adata.obs and _is_text(group)):
+        if groupby is not None or (key in adata.obs and is_text(group)):
             return group_positions(adata, group, groupby or key, fewest_cells=MIN_CELLS)
         if isinstance(group, str) and group not in adata.obs_names:
             raise InputError(f"No cell is named {group!r}. For a group's name, pass its column as groupby.")
@@ -115,10 +115,6 @@ def two_groups(
     if both := len(np.intersect1d(a, b, assume_unique=True)):
         raise InputError(f"{both:,} cells are in both groups. Leave them out of one.")
     return a, b
-
-
-def _is_text(group: Any) -> bool:
-    return pd.api.types.infer_dtype(np.ravel(list(group) if isinstance(group, set) else group)) == "string"
 
 
 def _test_cells(

@@ -149,14 +149,12 @@ def usual_lines(fields: Fields) -> dict[str, float]:
     The one that was set is the value that most types have. The other follows from it, and is the mean over the
     reference's cells.
     """
-    by_fraction, sizes = fields.thresholds.by_fraction, fields.record.reference.n_cells
-    lines = {
-        "outlier_fraction": fields.thresholds.outlier_fraction,
-        "min_confidence": fields.thresholds.confidence,
-    }
+    thresholds, sizes = fields.thresholds, fields.record.reference.n_cells
+    by_fraction = thresholds.by_fraction
+    lines = {"outlier_fraction": thresholds.outlier_fraction, "min_confidence": thresholds.confidence}
     usual = {name: float(np.average(values, weights=sizes)) for name, values in lines.items()}
     name, alike = ("outlier_fraction", by_fraction) if by_fraction.mean() > 0.5 else ("min_confidence", ~by_fraction)
-    values, counts = np.unique(np.asarray(lines[name])[alike], return_counts=True)
+    values, counts = np.unique(lines[name][alike], return_counts=True)
     return usual | {name: float(values[counts.argmax()]), "apart": len(sizes) - int(counts.max())}
 
 

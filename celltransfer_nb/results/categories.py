@@ -6,6 +6,8 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from ..prepare.labels import renamed
+
 
 def from_codes(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, dtype=_dtype(tuple(names)), validate=False)
@@ -24,8 +26,7 @@ def as_text(column: pd.Series) -> pd.Categorical:
     values = column.array if isinstance(column.dtype, pd.CategoricalDtype) else pd.Categorical(column)
     if values.categories.inferred_type in ("string", "empty"):
         return values
-    codes, names = pd.factorize(values.categories.map(str))  # 1 and "1" become one
-    return from_codes(recoded(values.codes, codes), names)
+    return renamed(values, [str(name) for name in values.categories])
 
 
 def codes_in(values: pd.Categorical, names: Sequence[str]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A query's labels, from its `obs` alone, so that they can be read and corrected however it was subset or joined.
 
 The `best`, `rejection` and `history` columns decide each label. The label column itself, `reason` and `manual` only
-show the outcome. What a person has typed into those is moved to the history before they are written again.
+show the outcome. Labels that a person has typed in are moved to the history before those are written again.
 """
 
 from typing import Self
@@ -15,7 +15,7 @@ from ..palette import UNKNOWN_COLOR, type_colors
 from ..prepare.lazy import in_memory
 from ..prepare.missing import is_missing
 from . import format_1
-from .categories import as_text, blank, codes_in, from_codes, used_only
+from .categories import as_text, blank, codes_in, from_codes, recoded, used_only
 from .history import History
 from .names import CORRECTED, DEFAULT_KEY, REASONS, UNKNOWN
 from .record import Record
@@ -114,10 +114,10 @@ class Columns:
 
     def history(self) -> History:
         """The corrections, with whatever was typed into the label column or `manual` as the last steps."""
-        if self.has("history"):
-            history = History(self.column("history"))
+        if not self.has("history") and (log := self.record.format_1_log):
+            history = format_1.history(self.column, self._label_column(), log)
         else:
-            history = format_1.history(self.column, self._label_column(), self.record.format_1_log)
+            history = History(self.column("history"))
         corrected = history.labels()
         manual = self.manual if self.has("manual") else corrected
         names = self._with_types(*self.labels_in_use, *manual.categories, *corrected.categories)
@@ -191,4 +191,4 @@ def _commonest(codes: np.ndarray, groups: np.ndarray, n_names: int) -> np.ndarra
     voting = (groups >= 0) & (codes >= 0)
     n_groups = int(groups.max(initial=0)) + 1
     votes = np.bincount(groups[voting].astype(int) * n_names + codes[voting], minlength=n_groups * n_names)
-    return np.append(votes.reshape(n_groups, n_names).argmax(1), -1)[groups]
+    return recoded(groups, votes.reshape(n_groups, n_names).argmax(1))

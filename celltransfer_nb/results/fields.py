@@ -23,16 +23,9 @@ class Fields(Columns):
 
     def check(self) -> None:
         super().check()
-        record = self.record
-        if self.has("model"):
-            models = self.column("model")
-            one_model = not len(models) or 0 <= models.codes.min() == models.codes.max()
-            same_model = one_model and (not len(models) or record.model_id in (None, models[0]))
-        else:
-            same_model = not record.is_whole or self._guesses_fit_types()
-        if not same_model:
+        if not self._of_one_model():
             raise InputError(f"These cells were not all labelled by one model, so {_REMEDY}")
-        if not record.is_whole:
+        if not self.record.is_whole:
             raise InputError(
                 f"uns[{self.key!r}] is missing or incomplete, as after anndata.concat: join samples of one model "
                 f'with uns_merge="same", or {_REMEDY}'
@@ -92,17 +85,25 @@ class Fields(Columns):
     @property
     def components(self) -> np.ndarray:
         """The query's own principal components, in which types that the classifier never saw stay apart."""
-        return self._array("components")
+        components = self._array("components")
+        if np.isnan(components[:, -1]).any():  # an outer join pads the samples that have fewer
+            return components[:, ~np.isnan(components).any(0)]
+        return components
 
     def _array(self, field: str) -> np.ndarray:
         name = array_names(self.key)[field]
         if name not in self.query.obsm:
             raise InputError(f"The query has lost obsm[{name!r}]. Run ct.annotate again, which keeps every correction.")
-        # An outer join pads the samples that have fewer principal components.
-        values = np.asarray(self.query.obsm[name])
-        return (
-            values[:, ~np.isnan(values).any(0)] if field == "components" and np.isnan(values[:, -1]).any() else values
-        )
+        return np.asarray(self.query.obsm[name])
+
+    def _of_one_model(self) -> bool:
+        """Whether one model labelled every cell, and it is the record's."""
+        if not self.has("model"):
+            return not self.record.is_whole or self._guesses_fit_types()
+        models = self.column("model")
+        if not len(models):
+            return True
+        return 0 <= models.codes.min() == models.codes.max() and self.record.model_id in (None, models[0])
 
     def _guesses_fit_types(self) -> bool:
         """Format 1 does not say which model labelled a cell, but another model's columns mean other types."""

@@ -25,9 +25,9 @@ def rejections(numbers: Callable[[str], np.ndarray], best: pd.Categorical, recor
     return np.select(list(rules.values()), list(rules), -1).astype(np.int8)
 
 
-def history(column: Callable[[str], pd.Categorical], labels: pd.Categorical, log: str | None) -> History:
+def history(column: Callable[[str], pd.Categorical], labels: pd.Categorical, log: str) -> History:
     """The steps of the log in `uns`, for the cells that show its outcome. In joined samples, it is only one's."""
-    entries, ids = json.loads(log or "[]"), pd.Index(column("id").astype(object))
+    entries, ids = json.loads(log), pd.Index(column("id").astype(object))
     steps = [(np.flatnonzero(ids.isin(entry["cells"])), entry["label"], entry["time"]) for entry in entries]
     outcome = np.full(len(ids), "", object)
     for rows, label, _ in steps:

@@ -1,6 +1,7 @@
 """What holds for a whole run and not for each cell: the entry in `uns`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
+from functools import cache
 from importlib.metadata import version
 from typing import Any, NamedTuple, Self
 
@@ -14,8 +15,12 @@ from ..prepare.notes import Note, as_table
 from .names import FORMAT_VERSION
 from .thresholds import Thresholds
 
-_LIBRARIES = {name: version(name) for name in ("celltransfer-nb", "torch", "anndata", "numpy")}
 _JOINED = Note("query", "samples", "These cells were joined from several runs, whose input reports differ.")
+
+
+@cache
+def _library_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("celltransfer-nb", "torch", "anndata", "numpy")}
 
 
 class ReferenceCells(NamedTuple):
@@ -66,7 +71,7 @@ class Record:
             "colors": np.array(colors, object),
             "stopped": stopped,
             "params": {name: value for name, value in params.items() if value is not None},
-            "versions": dict(_LIBRARIES),
+            "versions": dict(_library_versions()),
             "thresholds": dict(vars(thresholds)),
             "report": as_table(notes).rename(index=str),
             "genes": genes.astype(object),
@@ -143,19 +148,19 @@ class Record:
 
     @property
     def thresholds(self) -> Thresholds:
-        stored = dict(self.entries["thresholds"])
-        if {"confidence", "outlier_fraction"} <= stored.keys():
-            stored.setdefault("by_fraction", np.ones(len(stored["confidence"]), bool))  # as all were in format 1
-        else:
-            stored = {name: stored[name] for name in stored.keys() & {"novelty"}}
-        if len(stored) < len(fields(Thresholds)):
-            stored = vars(self.default_thresholds) | stored
-        arrays = {name: np.asarray(stored[name]) for name in ("quantiles", "confidence", "outlier_fraction")}
+        """Where a join has dropped lines that differed between samples, the defaults stand in."""
+        stored = self.entries["thresholds"]
+        novelty = float(stored["novelty"]) if "novelty" in stored else self.default_thresholds.novelty
+        if "confidence" not in stored or "outlier_fraction" not in stored:
+            return replace(self.default_thresholds, novelty=novelty)
+        confidence = np.asarray(stored["confidence"])
         return Thresholds(
-            **arrays,
-            by_fraction=np.asarray(stored["by_fraction"], bool),
-            novelty=float(stored["novelty"]),
-            min_genes=int(stored["min_genes"]),
+            quantiles=np.asarray(stored["quantiles"]),
+            confidence=confidence,
+            outlier_fraction=np.asarray(stored["outlier_fraction"]),
+            by_fraction=np.asarray(stored.get("by_fraction", np.ones(len(confidence))), bool),  # all were, in format 1
+            novelty=novelty,
+            min_genes=int(stored.get("min_genes", 0)),
         )
 
     def matrix(self, side: str = "query") -> dict[str, Any]:

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from ..errors import InputError
-from ..prepare.labels import look, read_groups
+from ..prepare.labels import is_named, read_groups
 
 _FORMS = "Give cells as a mask of True and False, as positions or as barcodes."
 
@@ -36,10 +36,9 @@ def group_positions(adata: AnnData, group: Any, groupby: str, *, fewest_cells: i
     if pd.api.types.infer_dtype(values) == "boolean" and len(values) > 1:
         return positions(adata, values)
     groups, names = read_groups(adata, groupby), values.drop_duplicates()
-    own_looks = {look(own) for own in groups.categories}
-    absent = next((name for name in names if look(name) not in own_looks), None)
-    is_text = pd.api.types.infer_dtype(values) != "integer"
-    could_be_cells = values.isin(adata.obs_names).all() if is_text else len(values) >= fewest_cells
+    absent = next((name for name in names if not is_named(groups, name).any()), None)
+    are_numbers = pd.api.types.infer_dtype(values) == "integer"
+    could_be_cells = len(values) >= fewest_cells if are_numbers else values.isin(adata.obs_names).all()
     if absent is not None and could_be_cells:
         return positions(adata, values)
     if absent is not None:
@@ -50,8 +49,12 @@ def group_positions(adata: AnnData, group: Any, groupby: str, *, fewest_cells: i
             f"{names.tolist()[:5]} could be cells, or names in obs[{groupby!r}]. "
             f"Pass a mask instead, such as obs[{groupby!r}].isin([...])."
         )
-    wanted = {look(name) for name in names}
-    return np.flatnonzero(groups.isin([own for own in groups.categories if look(own) in wanted]))
+    return np.flatnonzero(np.any([is_named(groups, name) for name in names], axis=0))
+
+
+def is_text(cells: Any) -> bool:
+    """Whether these are barcodes or names, and not a mask or positions."""
+    return pd.api.types.infer_dtype(_as_series(cells)) == "string"
 
 
 def _as_series(cells: Any) -> pd.Series:

@@ -46,9 +46,9 @@ def check_writable(query: AnnData, key: str, *, copy: bool) -> None:
 def _users_own(columns: Columns) -> list[str]:
     """The names that a run would write, and that hold something which no earlier run wrote."""
     query, key, arrays = columns.query, columns.key, array_names(columns.key)
-    taken = (
-        [] if columns.has("rejection") else [columns.name(field) for field in FORMAT_2_COLUMNS if columns.has(field)]
-    )
+    taken = []
+    if not columns.has("rejection"):  # so no run has written format 2 here
+        taken += [columns.name(field) for field in FORMAT_2_COLUMNS if columns.has(field)]
     has_record = "thresholds" in columns.record.entries
     if has_record or (columns.has("best") and columns.has("unadapted")):  # joining samples can drop the record
         return taken
@@ -67,7 +67,8 @@ def write_fields(query: AnnData, key: str, answers: Answers, record: Record, ori
     """
     obs, types, best = in_memory(query.obs), record.types, answers.proba.argmax(1)
     earlier = Columns(AnnData(obs=obs, uns=query.uns) if obs is not query.obs else query, key)
-    history, (origins, own_ids) = earlier.history(), _identities(earlier, origin)
+    history = earlier.history()
+    origins, own_ids = _identities(earlier, origin)
     confidence, doublets = answers.proba.max(1).clip(0, 1), _doublet_names(answers.parents, types)
     rejections = record.thresholds.rejections(
         best, confidence, answers.novelty, doublet=doublets.codes >= 0, empty=answers.empty
