@@ -96,6 +96,11 @@ def test_control_and_treated_cells_are_labelled_alike_with_or_without_batch_key(
     assert accuracy(evened, "celltransfer") > accuracy(plain, "celltransfer") - 0.005
 
 
+def test_batch_key_costs_nothing_where_the_reference_has_several_chemistries(read):
+    plain, evened = (label(read("kang"), read("pbmc_10x"), batch_key=key) for key in (None, "batch"))
+    assert accuracy(evened) >= accuracy(plain)
+
+
 @pytest.mark.parametrize("n_cells", [50, 100, 200])
 def test_a_small_sample_is_no_more_unknown_than_the_whole(read, n_cells):
     cells = read("kang")

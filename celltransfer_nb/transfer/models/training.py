@@ -10,7 +10,7 @@ from scipy import sparse
 from torch import Tensor
 
 from ...methods import constants
-from ...methods.adaptation.batches import batch_offsets
+from ...methods.adaptation.batches import type_offsets
 from ...methods.adaptation.neighbours import Landmarks
 from ...methods.base import Method
 from ...methods.rejection.droplets import fewest_genes
@@ -56,8 +56,7 @@ def fit_model(reference: Reference, method: Method, params: dict[str, Any], run:
     columns = method.choose_genes(profile)
     x = DenseRows(values, columns, method.prepare, run.device)
     if reference.batches is not None:
-        batches = reference.batches[rows].to(run.device)
-        x = x.less(batch_offsets(x, types.to(run.device), batches, int(batches.max()) + 1), batches)
+        x = x.less(type_offsets(x, types.to(run.device), reference.batches[rows].to(run.device)), types.to(run.device))
     scorer, held_out = method.fit(x, types.to(run.device), run)
     levels = Levels.of(capped, *_subtypes(scorer, x, types, run))
 
