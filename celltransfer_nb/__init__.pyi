@@ -1,5 +1,7 @@
 from . import datasets as datasets
 from . import pl as pl
+from .analysis.audit import Audit as Audit
+from .analysis.audit import audit as audit
 from .analysis.benchmark import benchmark as benchmark
 from .analysis.benchmark import summarise as summarise
 from .analysis.composition import composition as composition
@@ -24,6 +26,7 @@ from .results.log import corrections as corrections
 from .results.log import replay as replay
 from .transfer.annotate import Stopped as Stopped
 from .transfer.check import check as check
+from .transfer.match_types import match_types as match_types
 from .transfer.models.model import Model as Model
 from .transfer.models.model import load as load
 from .widgets.explorer.explorer import Explorer as Explorer

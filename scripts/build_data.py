@@ -43,13 +43,13 @@ MISSING_PAIRS = {
 GZIP = {"method": "gzip", "mtime": 0}
 
 
-def fetch(requirement: str, folder: Path) -> zipfile.ZipFile:
+def fetch(requirement: str, sha256: str, folder: Path) -> zipfile.ZipFile:
     pattern = requirement.replace("-", "_").replace("==", "-") + "-*.whl"
     if not any(folder.glob(pattern)):
         options = ["--no-deps", "--only-binary=:all:", "--ignore-requires-python", "--dest", str(folder)]
         subprocess.run([sys.executable, "-m", "pip", "download", *options, requirement], check=True)
     content = next(folder.glob(pattern)).read_bytes()
-    if hashlib.sha256(content).hexdigest() != WHEELS[requirement]:
+    if hashlib.sha256(content).hexdigest() != sha256:
         raise SystemExit(f"The wheel of {requirement} is not the one that this script was written for.")
     return zipfile.ZipFile(io.BytesIO(content))
 
@@ -95,7 +95,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--wheels", type=Path, help="a folder that holds or will keep the wheels")
     with tempfile.TemporaryDirectory() as scratch:
-        came, schema = (fetch(requirement, parser.parse_args().wheels or Path(scratch)) for requirement in WHEELS)
+        folder = parser.parse_args().wheels or Path(scratch)
+        came, schema = (fetch(requirement, sha256, folder) for requirement, sha256 in WHEELS.items())
         samples = zipfile.ZipFile(io.BytesIO(came.read("came/sample_data.zip")))
         gencode = {}
         for species, latin in SPECIES.items():

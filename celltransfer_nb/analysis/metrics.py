@@ -9,13 +9,18 @@ from anndata import AnnData
 
 from ..errors import InputError
 from ..methods.rejection.thresholds import thresholds_at
-from ..prepare.labels import look, read_groups, renamed
+from ..prepare.labels import read_groups, renamed
 from ..prepare.missing import is_unlabelled
 from ..prepare.notes import some
+from ..prepare.types.spelling import look
+from ..results.categories import codes_in
 from ..results.fields import Fields
+from ..results.levels import fields_at
 from ..results.names import DEFAULT_KEY
 from .groups import crosstab
 
+N_OUTCOMES = 4
+KEPT, REJECTED, RIGHT_PARENT, WRONG_PARENT = range(N_OUTCOMES)
 OVERALL = "overall"
 CURVE_FRACTIONS = np.r_[np.arange(0, 0.1, 0.005), np.arange(0.1, 0.501, 0.025)].round(3)
 
@@ -28,23 +33,41 @@ class Truth:
     actual: np.ndarray
     of_type: np.ndarray  # the position of each of the reference's types
     guessed: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    fits: np.ndarray | None = None  # these names by those of the tree: whether either lies within the other
 
     @classmethod
     def read(cls, fields: Fields, truth_key: str, label_map: Mapping | None = None) -> "Truth":
-        return cls.of(fields.query, truth_key, fields.types, label_map).guessing(fields.best)
+        tree, best = fields.tree, fields.best
+        others = {name: fields.name_at_level(name) for name in fields.finest.tree.names}
+        truth = cls.of(fields.query, truth_key, fields.types, label_map, others).guessing(best)
+        if not tree.has_levels:
+            return truth
+        fits = tree.related(truth.names, tree.names)
+        np.logical_or.at(fits, truth.of_type, tree.within(tree.types, tree.names))  # for those that the map renames
+        # Where the truth is only a parent, any type under it is a right guess.
+        is_parent = ~np.isin(np.arange(len(truth.names)), truth.of_type)
+        is_within = (truth.actual >= 0) & (fits & is_parent[:, None])[truth.actual, best]
+        return replace(truth, guessed=np.where(is_within, truth.actual, truth.guessed), fits=fits)
 
     @classmethod
-    def of(cls, query: AnnData, truth_key: str, types: list[str], label_map: Mapping | None = None) -> "Truth":
-        """The truth in one vocabulary with these types, before any guess."""
+    def of(
+        cls,
+        query: AnnData,
+        truth_key: str,
+        types: list[str],
+        label_map: Mapping | None = None,
+        others: Mapping[str, str] | None = None,
+    ) -> "Truth":
+        """The truth in one vocabulary with these types, before any guess. `others` has what more names count as."""
         renames = {look(old): look(new) for old, new in dict({} if label_map is None else label_map).items()}
         # A type that the map leads to has its final name already, even where the truth uses that name otherwise.
         finals = [name if name in renames.values() else renames.get(name, name) for name in map(look, types)]
-        spelling = {look(name): name for name in types}
+        spelling = {look(old): new for old, new in (others or {}).items()} | {look(name): name for name in types}
         truth = read_groups(query, truth_key)
         actual = [renames.get(name, name) for name in map(look, truth.categories)]
         truth = renamed(truth, [None if is_unlabelled(name) else spelling.get(name, name) for name in actual])
         types = [spelling.get(name, name) for name in finals]
-        if not set(types) & set(truth.categories):
+        if not {*types, *(others or {}).values()} & set(truth.categories):
             raise InputError(
                 f"obs[{truth_key!r}] has no name in common with the reference's types. It has "
                 f"{some(truth.categories, 8)}; the reference has {some(types, 8)}. "
@@ -57,33 +80,46 @@ class Truth:
         """With these guesses, which are positions in the reference's types."""
         return replace(self, guessed=self.of_type[best])
 
-    def tally(self, rejected: np.ndarray) -> np.ndarray:
-        """Cells by true name, guessed name and whether they were rejected."""
+    def tally(self, outcomes: np.ndarray) -> np.ndarray:
+        """Cells by true name, guessed name and outcome. A mask of the rejected cells will do for `outcomes`."""
         size = len(self.names)
-        return crosstab(self.actual, 2 * self.guessed + rejected, (size, 2 * size)).reshape(size, size, 2)
+        return crosstab(self.actual, N_OUTCOMES * self.guessed + outcomes, (size, N_OUTCOMES * size)).reshape(
+            size, size, -1
+        )
+
+    def outcomes(self, fields: Fields) -> np.ndarray:
+        """What the model made of each cell's best guess."""
+        outcomes = (fields.rejections() >= 0).astype(np.int8)
+        if self.fits is not None:
+            parents = codes_in(fields.parents, fields.tree.names)
+            rows = np.flatnonzero(parents >= 0)
+            outcomes[rows] = np.where(self.fits[self.actual[rows], parents[rows]], RIGHT_PARENT, WRONG_PARENT)
+        return outcomes
 
 
 def _per_type(tally: np.ndarray) -> dict[str, np.ndarray]:
-    guesses, kept = tally.sum(2), tally[..., 0]
+    guesses, outcomes = tally.sum(2), tally.sum(1)
     n_cells = guesses.sum(1)
     with np.errstate(invalid="ignore"):
         return {
             "n_cells": n_cells,
             "raw": guesses.diagonal() / n_cells,
-            "rejected": tally[..., 1].sum(1) / n_cells,
-            "effective": kept.diagonal() / kept.sum(1),
+            "rejected": outcomes[:, REJECTED] / n_cells,
+            "parent": outcomes[:, RIGHT_PARENT:].sum(1) / n_cells,
+            "effective": (tally[..., KEPT].diagonal() + outcomes[:, RIGHT_PARENT]) / (n_cells - outcomes[:, REJECTED]),
             "f1": 2 * guesses.diagonal() / (n_cells + guesses.sum(0)),
         }
 
 
 def overall(tally: np.ndarray) -> dict[str, float]:
     """Raw and effective accuracy, the share rejected, and the F1 of the best guess, from `Truth.tally`."""
-    types, kept = _per_type(tally), tally[..., 0]
+    types, outcomes = _per_type(tally), tally.sum((0, 1))
     sizes, f1 = (types[name][types["n_cells"] > 0] for name in ("n_cells", "f1"))
+    n_named, n_right = outcomes.sum() - outcomes[REJECTED], tally[..., KEPT].trace() + outcomes[RIGHT_PARENT]
     return {
         "raw": float(tally.trace().sum() / tally.sum()),
-        "rejected": float(tally[..., 1].sum() / tally.sum()),
-        "effective": float(kept.trace() / kept.sum()) if kept.any() else np.nan,
+        "rejected": float(outcomes[REJECTED] / tally.sum()),
+        "effective": float(n_right / n_named) if n_named else np.nan,
         "weighted_f1": float(np.average(f1, weights=sizes)),
         "mean_f1": float(f1.mean()),
         "median_f1": float(np.median(f1)),
@@ -91,7 +127,12 @@ def overall(tally: np.ndarray) -> dict[str, float]:
 
 
 def evaluate(
-    query: AnnData, truth_key: str, *, label_map: Mapping | None = None, key: str = DEFAULT_KEY
+    query: AnnData,
+    truth_key: str,
+    *,
+    label_map: Mapping | None = None,
+    level: str | None = None,
+    key: str = DEFAULT_KEY,
 ) -> pd.DataFrame:
     """Score the labels against a truth, as the papers do. Corrections play no part.
 
@@ -105,6 +146,8 @@ def evaluate(
     label_map
         New names for true labels or for the reference's types, so that both use one vocabulary. Names that map
         to the same name are merged.
+    level
+        Score at this level of the types, with the truth brought to it too. By default the finest.
     key
         The `key_added` that `annotate` was given.
 
@@ -113,13 +156,15 @@ def evaluate(
     The row "overall", then a row for each true type. `raw` is the accuracy of the best guess, `rejected` the share
     called Unknown and `effective` the accuracy of the rest. A type's `f1` is that of the best guess; the first row
     has `weighted_f1`, `mean_f1` and `median_f1` over the types, and repeats the weighted one as `f1`.
+    With levels, `parent` is the share that got only a coarser name. A right one counts as right in `effective`.
     """
-    fields = Fields(query, key)
+    fields = fields_at(query, key, level)
     truth = Truth.read(fields, truth_key, label_map)
-    tally = truth.tally(fields.rejections() >= 0)
+    tally = truth.tally(truth.outcomes(fields))
     figures, types = overall(tally), pd.DataFrame(_per_type(tally), index=truth.names)
     first = pd.DataFrame({"n_cells": tally.sum(), **figures, "f1": figures["weighted_f1"]}, index=[OVERALL])
-    columns = list(dict.fromkeys([*types.columns, *first.columns]))
+    first["parent"] = tally[..., RIGHT_PARENT:].sum() / tally.sum()
+    columns = [name for name in dict.fromkeys([*types, *first]) if name != "parent" or fields.tree.has_levels]
     return pd.concat([first, types[types["n_cells"] > 0]])[columns].rename_axis("type")
 
 
@@ -149,13 +194,16 @@ def usual_lines(fields: Fields) -> dict[str, float]:
     The one that was set is the value that most types have. The other follows from it, and is the mean over the
     reference's cells.
     """
-    thresholds, sizes = fields.thresholds, fields.record.reference.n_cells
+    thresholds, sizes = fields.thresholds, fields.reference.n_cells
     by_fraction = thresholds.by_fraction
     lines = {"outlier_fraction": thresholds.outlier_fraction, "min_confidence": thresholds.confidence}
     usual = {name: float(np.average(values, weights=sizes)) for name, values in lines.items()}
     name, alike = ("outlier_fraction", by_fraction) if by_fraction.mean() > 0.5 else ("min_confidence", ~by_fraction)
     values, counts = np.unique(lines[name][alike], return_counts=True)
-    return usual | {name: float(values[counts.argmax()]), "apart": len(sizes) - int(counts.max())}
+    value, default = values[counts.argmax()], fields.record.default_thresholds.confidence
+    has_moved = thresholds.confidence != default[[fields.finest.tree.positions[kind] for kind in fields.types]]
+    is_apart = ~alike | (lines[name] != value)
+    return usual | {name: float(value), "apart": int(is_apart.sum()) if has_moved.any() else 0}
 
 
 def rejection_now(fields: Fields, truth: Truth | None = None) -> dict[str, float]:

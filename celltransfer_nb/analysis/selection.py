@@ -27,14 +27,14 @@ def inside(xy: np.ndarray, outline: np.ndarray) -> np.ndarray:
 
 def runners_up(fields: Fields, cells: np.ndarray) -> np.ndarray:
     """The likeliest type of each of `cells` after its best guess, as a position in the types."""
-    proba = fields.proba[cells]
+    proba = fields.proba_of(cells)
     proba[np.arange(len(cells)), fields.best[cells]] = -1
     return proba.argmax(1)
 
 
 def count_sets(fields: Fields, cells: np.ndarray) -> pd.Series:
     """How many of `cells` have each set of possible types, such as "alpha or beta", the commonest first."""
-    types, sets = np.array(fields.types, object), fields.sets[cells].astype(bool)
+    types, sets = np.array(fields.types, object), fields.sets_of(cells)
     packed = np.ascontiguousarray(np.packbits(sets, axis=1))
     _, first, counts = np.unique(packed.view(f"V{packed.shape[1]}"), return_index=True, return_counts=True)
     names = [" or ".join(types[row]) or "no known type" for row in sets[first]]
@@ -44,7 +44,7 @@ def count_sets(fields: Fields, cells: np.ndarray) -> pd.Series:
 def doubtful_groups(fields: Fields) -> list[tuple[str, np.ndarray]]:
     """Groups of uncorrected cells that share one doubt, each with its description, the most doubt in all first."""
     reasons, types = fields.rejections(), fields.types
-    doubted = (reasons >= 0) | (fields.sets.sum(1) > 1) | (fields.confidence < SURE)
+    doubted = (reasons >= 0) | (fields.n_possible > 1) | (fields.confidence < SURE)
     cells = np.flatnonzero(doubted & (reasons != REASONS.index(EMPTY)) & fields.manual.isna())
     best, second, novel = fields.best[cells], runners_up(fields, cells), reasons[cells] == REASONS.index(NOVEL)
     table = pd.DataFrame(
@@ -67,12 +67,13 @@ def doubtful_groups(fields: Fields) -> list[tuple[str, np.ndarray]]:
 def describe_cell(fields: Fields, cell: int) -> dict[str, str]:
     """Why one cell has its label."""
     types, best, reason = fields.types, fields.best[cell], fields.reasons[cell]
-    second, parents = runners_up(fields, np.array([cell]))[0], fields.doublets[cell]
+    second = runners_up(fields, np.array([cell]))[0]
+    optional = {"Likely doublet of": fields.doublets[cell], "Supported by": fields.column("support")[cell]}
     return {
         "Cell": str(fields.query.obs_names[cell]),
         "Label": str(fields.labels[cell]) + ("" if pd.isna(reason) else f" ({reason})"),
         "Best guess": f"{types[best]}, confidence {fields.confidence[cell]:.0%}",
-        "Runner-up": f"{types[second]}, {fields.proba[cell, second]:.0%}",
+        "Runner-up": f"{types[second]}, {fields.proba_of(np.array([cell]))[0, second]:.0%}",
         "Could be": count_sets(fields, np.array([cell])).index[0],
         "Novelty": f"{fields.novelty[cell]:.2f}",
-    } | ({} if pd.isna(parents) else {"Likely doublet of": str(parents)})
+    } | {title: str(value) for title, value in optional.items() if not pd.isna(value)}

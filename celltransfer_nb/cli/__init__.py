@@ -10,7 +10,9 @@ from ..errors import InputError, InputWarning
 from .arguments import INTERRUPTED, REFUSED, SYSTEM_FAULT, build_parser
 
 # Messages are written for Python, where these options are arguments.
-_ARGUMENT = re.compile(r"(?:\w+=\S*(?: or \w+=\S*)? \((--[\w-]+)\))|\b(label_key|batch_key|(?:scale|encoding)=(?!'))")
+_ARGUMENT = re.compile(
+    r"(?:\w+=\S*(?: or \w+=\S*)? \((--[\w-]+)\))|\b(label_key|label_map|batch_key|(?:scale|encoding)=(?!'))"
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

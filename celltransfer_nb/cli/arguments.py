@@ -13,6 +13,8 @@ examples:
   celltransfer demo
   celltransfer check query.h5ad reference.h5ad --label-key cell_type
   celltransfer annotate query.h5ad reference.h5ad --label-key cell_type -o labels.csv
+  celltransfer annotate query.h5ad first.h5ad second.h5ad -l cell_type --hierarchy ontology
+  celltransfer audit reference.h5ad --label-key cell_type
   celltransfer train reference.h5ad --label-key cell_type -o pancreas.model
   celltransfer annotate filtered_feature_bc_matrix pancreas.model -o labelled.h5ad
   celltransfer report labelled.h5ad -o report.html
@@ -62,7 +64,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_training(annotate).add_argument("--batch-key", metavar="COLUMN", help="the column of donors or batches")
     labels = annotate.add_argument_group("labelling")
     labels.add_argument("--no-adapt", dest="adapt", action="store_false", help="do not adapt to the query's batch")
-    line = "a cell whose best guess is less likely than this is Unknown (default: 0.58)"
+    line = "a cell whose best guess is less likely than this is Unknown or gets a parent (default: 0.58, or 0.82)"
     labels.add_argument("--min-confidence", type=float, metavar="SHARE", help=line)
     fraction = "set that line instead by the share of held-out reference cells that would be Unknown"
     labels.add_argument("--outlier-fraction", type=float, metavar="SHARE", help=fraction)
@@ -70,7 +72,7 @@ def build_parser() -> argparse.ArgumentParser:
     labels.add_argument("--key-added", metavar="KEY", help="what the new columns start with (default: celltransfer)")
 
     train = command("train", "train on a reference and save the model, to label many queries")
-    train.add_argument("reference", type=Path, help="the labelled cells")
+    train.add_argument("reference", type=Path, nargs="+", help="the labelled cells, in one file or several")
     _add_output(train, "the model file to write", required=True)
     _add_reference(train, "--")
     train.add_argument("--genes-from", type=Path, metavar="QUERY", help="train only on the genes that this file has")
@@ -79,11 +81,25 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_pair(command("check", "show what annotate would do with these inputs, without training"))
 
+    audit = command("audit", "show which of a reference's types can be told apart, and which cells look mislabelled")
+    audit.add_argument("reference", type=Path, nargs=1, help="the labelled cells")
+    _add_output(audit, "also save a row for each cell: .csv or .tsv")
+    audit.add_argument("--types", type=Path, metavar="FILE", help="also save a row for each type: .csv or .tsv")
+    _add_reference(audit, "--", hierarchy=False)
+    _add_tables(audit)
+
+    match = command("match", "show how the types of several references would be joined")
+    match.add_argument("reference", type=Path, nargs="+", help="two or more files of labelled cells")
+    _add_output(match, "also save the table, to edit and pass as --label-map: .csv or .tsv")
+    _add_reference(match, "--")
+    _add_tables(match)
+
     report = command("report", "write one self-contained HTML page about labelled cells")
     report.add_argument("query", type=Path, help="an .h5ad or .zarr that annotate wrote")
     _add_output(report, "the page to write (default: QUERY.html in this folder)")
     report.add_argument("--truth-key", metavar="COLUMN", help="a column of known labels to score against")
     report.add_argument("--sample-key", metavar="COLUMN", help="a column of samples, to show each one's mix of types")
+    report.add_argument("--level", help="the level of the types to show (default: the finest)")
     report.add_argument("--title", help="the page's heading")
     report.add_argument("--key", help="the --key-added that annotate was given")
 
@@ -100,7 +116,12 @@ def _add_output(parser: argparse.ArgumentParser, text: str, **options: Any) -> N
 
 def _add_pair(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("query", type=Path, help="the cells to label")
-    parser.add_argument("reference", type=Path, help="labelled cells, or a model from `celltransfer train`")
+    parser.add_argument(
+        "reference",
+        type=Path,
+        nargs="+",
+        help="one or more files of labelled cells, or a model from `celltransfer train`",
+    )
     _add_reference(parser, "--reference-")
     query = parser.add_argument_group("query")
     query.add_argument("--query-labels", type=Path, metavar="TABLE", help="a CSV or TSV of donors, clusters and such")
@@ -108,12 +129,17 @@ def _add_pair(parser: argparse.ArgumentParser) -> None:
     _add_tables(parser)
 
 
-def _add_reference(parser: argparse.ArgumentParser, prefix: str) -> None:
+def _add_reference(parser: argparse.ArgumentParser, prefix: str, *, hierarchy: bool = True) -> None:
     group = parser.add_argument_group("reference")
-    group.add_argument(
-        "-l", "--label-key", metavar="COLUMN", help="the column of cell types; leave out to list likely ones"
-    )
-    group.add_argument("--labels", type=Path, metavar="TABLE", help="a CSV or TSV with that column, a row per cell")
+    column = "the column of cell types; repeat it for levels, from coarse to fine; leave out to list likely ones"
+    group.add_argument("-l", "--label-key", action="append", metavar="COLUMN", help=column)
+    table = "a CSV or TSV with that column, a row per cell; one for each reference"
+    group.add_argument("--labels", type=Path, action="append", metavar="TABLE", help=table)
+    if hierarchy:
+        parents = "ontology, or a JSON file of each parent's types"
+        group.add_argument("--hierarchy", metavar="PARENTS", help=parents)
+    names = "new names: a CSV or TSV with the columns type and name, such as that of `celltransfer match`"
+    group.add_argument("--label-map", type=Path, metavar="TABLE", help=names)
     _add_matrix(group, prefix)
 
 

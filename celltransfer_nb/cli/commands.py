@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -13,15 +14,16 @@ import celltransfer_nb as ct
 
 from ..errors import InputError
 from ..io.reading import holds_cells, is_large, read
-from ..io.writing import OUTPUT_SUFFIXES, PAGE_SUFFIXES, check_output, write
+from ..io.writing import OUTPUT_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, check_output, write, write_table
 from ..results.fields import Fields
 from ..results.names import DEFAULT_KEY
+from .naming import naming
 
 if TYPE_CHECKING:
-    from ..transfer.models.model import Model
+    pass
 
 _TRAINING = ("method", "as_published", "seed", "device", "batch_key")
-_MATRICES = ("label_key", "layer", "scale", "reference_layer", "reference_scale")
+_MATRICES = ("layer", "scale", "reference_layer", "reference_scale")
 
 
 def demo(arguments: Namespace) -> None:
@@ -43,7 +45,7 @@ def annotate(arguments: Namespace) -> None:
     _check_outputs(arguments, arguments.output, page=arguments.report, model=arguments.save_model)
     query, reference = _read_pair(arguments)
     lines = "min_confidence", "outlier_fraction"
-    options = _given(arguments, *_TRAINING, *_MATRICES, *lines, "adapt", "groupby", "key_added")
+    options = _given(arguments, *_TRAINING, *_MATRICES, *lines, "adapt", "groupby", "key_added") | naming(arguments)
     model = ct.annotate(query, reference, progress=not arguments.quiet, return_model=True, **options)
     fields = Fields(query, arguments.key_added or DEFAULT_KEY)
     _tell_report(arguments, fields)
@@ -57,22 +59,40 @@ def annotate(arguments: Namespace) -> None:
 
 def train(arguments: Namespace) -> None:
     _check_outputs(arguments, [], model=arguments.output)
-    reference = _read(arguments, arguments.reference, arguments.labels)
+    reference = _read_references(arguments)
     genes = {"genes": _read(arguments, arguments.genes_from)} if arguments.genes_from else {}
-    options = _given(arguments, *_TRAINING, "layer", "scale") | genes
-    model = ct.train(reference, label_key=arguments.label_key, progress=not arguments.quiet, **options)
+    options = _given(arguments, *_TRAINING, "layer", "scale") | naming(arguments) | genes
+    model = ct.train(reference, progress=not arguments.quiet, **options)
     _save_model(arguments, model, arguments.output)
     _print(f"{model.method}: {len(model.types)} types, {len(model.genes):,} genes")
 
 
 def check(arguments: Namespace) -> None:
-    _print(_lines(ct.check(*_read_pair(arguments), **_given(arguments, *_MATRICES))))
+    query, reference = _read_pair(arguments)
+    _print(_lines(ct.check(query, reference, **_given(arguments, *_MATRICES), **naming(arguments))))
+
+
+def audit(arguments: Namespace) -> None:
+    tables = {"cells": arguments.output, "types": arguments.types}
+    _check_outputs(arguments, [], tables=list(tables.values()))
+    result = ct.audit(_read_references(arguments), **_given(arguments, "layer", "scale"), **naming(arguments))
+    _print("\n".join(result.findings))
+    _print(result.types.rename_axis(None).to_string(float_format="{:.2f}".format, na_rep=""))
+    for name, path in tables.items():
+        _save_table(arguments, getattr(result, name).rename_axis(name.removesuffix("s")).reset_index(), path)
+
+
+def match(arguments: Namespace) -> None:
+    _check_outputs(arguments, [], tables=[arguments.output])
+    table = ct.match_types(_read_references(arguments), **_given(arguments, "layer", "scale"), **naming(arguments))
+    _print(table.to_string(index=False, float_format="{:.2f}".format, na_rep=""))
+    _save_table(arguments, table, arguments.output)
 
 
 def report(arguments: Namespace) -> None:
     path = arguments.output or Path(f"{_stem(arguments.query)}.html")
     _check_outputs(arguments, [], page=path)
-    options = _given(arguments, "truth_key", "sample_key", "title", "key")
+    options = _given(arguments, "truth_key", "sample_key", "level", "title", "key")
     ct.report(_read(arguments, arguments.query), path, **options)
     _tell(arguments, f"Wrote {path}")
 
@@ -92,9 +112,14 @@ def _stem(path: Path) -> str:
 
 
 def _check_outputs(
-    arguments: Namespace, cells: list[Path], page: Path | None = None, model: Path | None = None
+    arguments: Namespace,
+    cells: list[Path],
+    page: Path | None = None,
+    model: Path | None = None,
+    tables: Sequence[Path | None] = (),
 ) -> None:
     wanted = [*((path, OUTPUT_SUFFIXES) for path in cells), (page, PAGE_SUFFIXES), (model, ())]
+    wanted += [(path, TABLE_SUFFIXES) for path in tables]
     paths = [check_output(path, suffixes, overwrite=arguments.overwrite) for path, suffixes in wanted if path]
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("Two outputs have the same name. Give each its own.")
@@ -109,16 +134,29 @@ def _read(arguments: Namespace, path: Path, labels: Path | None = None) -> AnnDa
         path,
         labels=labels,
         backed=is_large(path) and not replaced,
-        annotations=list(_given(arguments, "label_key", "batch_key", "groupby").values()),
+        annotations=[
+            *_given(arguments, "label_key").get("label_key", []),
+            *_given(arguments, "batch_key", "groupby").values(),
+        ],
         **_given(arguments, "genes_in", "decimal", "encoding"),
     )
 
 
-def _read_pair(arguments: Namespace) -> tuple[AnnData, "AnnData | Model"]:
-    query = _read(arguments, arguments.query, arguments.query_labels)
-    if holds_cells(arguments.reference):
-        return query, _read(arguments, arguments.reference, arguments.labels)
-    return query, ct.load(arguments.reference)
+def _read_pair(arguments: Namespace) -> tuple[AnnData, Any]:
+    query, (first, *more) = _read(arguments, arguments.query, arguments.query_labels), arguments.reference
+    return query, _read_references(arguments) if more or holds_cells(first) else ct.load(first)
+
+
+def _read_references(arguments: Namespace) -> Any:
+    """One, or several by their files' names."""
+    paths, tables = arguments.reference, arguments.labels or [None] * len(arguments.reference)
+    if len(tables) != len(paths):
+        raise InputError(f"There are {len(paths)} references. Give --labels once for each, in the same order.")
+    references = [_read(arguments, path, table) for path, table in zip(paths, tables, strict=True)]
+    if len(references) == 1:
+        return references[0]
+    names = [_stem(path) for path in paths]
+    return dict(zip(names, references, strict=True)) if len(set(names)) == len(names) else references
 
 
 def _save(arguments: Namespace, query: AnnData, **report_options: Any) -> None:
@@ -128,6 +166,12 @@ def _save(arguments: Namespace, query: AnnData, **report_options: Any) -> None:
     if arguments.report:
         ct.report(query, arguments.report, **report_options)
         _tell(arguments, f"Wrote {arguments.report}")
+
+
+def _save_table(arguments: Namespace, table: pd.DataFrame, path: Path | None) -> None:
+    if path is not None:
+        write_table(table, path)
+        _tell(arguments, f"Wrote {path}")
 
 
 def _save_model(arguments: Namespace, model: Any, path: Path) -> None:

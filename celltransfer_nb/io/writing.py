@@ -18,7 +18,8 @@ from .atomic import replacing
 from .h5ad_zarr import write_store
 from .reading import is_zarr
 
-OUTPUT_SUFFIXES = (".h5ad", ".zarr", ".csv", ".tsv")
+TABLE_SUFFIXES = (".csv", ".tsv")
+OUTPUT_SUFFIXES = (".h5ad", ".zarr", *TABLE_SUFFIXES)
 PAGE_SUFFIXES = (".html", ".htm")
 
 
@@ -29,19 +30,25 @@ def write(adata: ad.AnnData, path: str | os.PathLike[str], *, overwrite: bool = 
     that a spreadsheet would run as a formula gets an apostrophe in front.
     """
     suffix = check_output(path, OUTPUT_SUFFIXES, overwrite=overwrite).suffix.lower()
+    if suffix in TABLE_SUFFIXES:
+        write_table(in_memory(adata.obs).rename_axis(None).reset_index(names="cell", allow_duplicates=True), path)
+        return
     with replacing(path) as draft, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         if suffix == ".h5ad":
             with h5py.File(draft, "w") as file:
                 write_store(file, adata)
-        elif suffix == ".zarr":
+        else:
             version: Any = getattr(ad.settings, "zarr_write_format", 3)  # anndata 0.14 has only format 3
             write_store(zarr.open_group(draft, mode="w", zarr_format=version), adata)
             zarr.consolidate_metadata(draft)
-        else:
-            table = spreadsheet_safe(in_memory(adata.obs).rename_axis(None))
-            # The byte-order mark tells Excel that accents are UTF-8.
-            table.to_csv(draft, sep="," if suffix == ".csv" else "\t", index_label="cell", encoding="utf-8-sig")
+
+
+def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    separator = "," if Path(path).suffix.lower() == ".csv" else "\t"
+    with replacing(path) as draft:
+        # The byte-order mark tells Excel that accents are UTF-8.
+        spreadsheet_safe(table).to_csv(draft, sep=separator, index=False, encoding="utf-8-sig")
 
 
 def check_output(path: str | os.PathLike[str], suffixes: Collection[str] = (), *, overwrite: bool) -> Path:

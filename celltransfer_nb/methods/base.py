@@ -24,6 +24,7 @@ USUAL_GAP = 100  # between two types, in log likelihood: the scale that other ki
 class Prediction(NamedTuple):
     proba: Tensor
     embedding: Tensor
+    scores: Tensor  # from each cell alone
 
 
 class Method(torch.nn.Module):
@@ -103,6 +104,10 @@ class Method(torch.nn.Module):
             scores = self.pooled(scores, neighbourhood)
         return probabilities(self.state["sharpness"] * scores, self.state["sharpness"] * self.state["gaps"])
 
+    def own_probabilities(self, prediction: Prediction) -> Tensor:
+        """What each cell's own counts say, with no word from its neighbours and no allowance for the batch."""
+        return prediction.proba if self.published else (self.state["sharpness"] * prediction.scores).softmax(1)
+
     def pooled(self, scores: Tensor, neighbourhood: Neighbourhood) -> Tensor:
         """The scores with what the query's own structure says."""
         return neighbourhood.pool(scores, self.state["sampled"])
@@ -131,7 +136,7 @@ class Method(torch.nn.Module):
     def snapshot(self, sample: Sample) -> Snapshot:
         """Some query cells beside some reference cells, on the two leading axes of the latter."""
         step = 1 + len(sample.x) // 500
-        proba, query = self.predict(sample.x[torch.arange(0, len(sample.x), step)])
+        proba, query, _ = self.predict(sample.x[torch.arange(0, len(sample.x), step)])
         step = 1 + len(sample.landmarks.types) // 500
         reference, types = sample.landmarks.embedding[::step], sample.landmarks.types[::step]
         centre = reference.mean(0)

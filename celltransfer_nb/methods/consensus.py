@@ -51,7 +51,7 @@ class Consensus(Method):
         state, n_types = self.state, len(self.state["bias"])
         both = x @ torch.cat([state["weight"].T, state["axes"]], dim=1)
         scores, embedding = both[:, :n_types] + state["bias"], both[:, n_types:] - state["origin"]
-        return Prediction(self.probabilities(scores, neighbourhood), embedding)
+        return Prediction(self.probabilities(scores, neighbourhood), embedding, scores)
 
     def pooled(self, scores: Tensor, neighbourhood: Neighbourhood) -> Tensor:
         opinion = F.linear(neighbourhood.components, self.state["query_weight"], self.state["query_bias"])

@@ -8,6 +8,12 @@ N_FACTORS = 30  # directions in which the cells of one type vary together
 NOISE_FLOOR = 0.2  # variance added over all genes, since one that is quiet in the reference need not stay so
 MEAN_SHRINKAGE = 0.5  # how far the uncertain part of a rare type's mean moves towards the types that are like it
 BLEND_SHARE = 0.33  # of the first guess that comes from reading a cell as a blend of types
+PAIR_CELLS = 30  # it takes this many of each of two types to show that they do not differ
+SEPARATION_LINE = 0.6  # in standard deviations; under it, a guess between two types is wrong four times in ten
+
+# Several references
+FIT_POWER = 10.0  # a reference with 7% less confidence on the query counts half
+EVEN_SHARE = 0.02  # the probability under which finer references have no say between a coarse type's subtypes
 
 # The query's own structure
 N_QUERY_GENES = 2000
@@ -29,6 +35,7 @@ SHIFT_SHRINKAGE = 0.3  # how much of a lone type's difference is put down to tha
 POPULATION_NOISE = 0.1  # variance of where a whole population lies between two types, whose distance is 1
 SHARPNESS_PRIOR = 5.0  # how much evidence from held-out cells it takes to change the scores' scale
 CONFIDENCE_LINE = 0.58
+SUBTYPE_LINE = 0.82  # for a name that has a parent to fall back on
 ABSENT_SHARE = 0.1  # a type with under this share of a group's cells is no evidence that the group is not that type
 DOUBT_LINE = 0.47  # this far along the way to an absent type, a group is as likely to be that type
 DOUBT_WIDTH = 0.035
@@ -52,6 +59,7 @@ NO_PATTERN = 0.9  # and by this much where there is none at all
 RESPONDING_TYPES = 3  # other types that must gain the same genes for that to be a shared response,
 SHARED_DISCOUNT = 1.1  # and how much of the dissimilarity that takes away
 NOVELTY_LINE = 0.4  # the dissimilarity that is reported as a novelty of 0.5
+LINEAGE_LINE = 0.5  # the same for a parent, since a new subtype of it has genes of its own
 SIMILARITY_ERROR = 0.7  # the weight of a reference type's own uncertainty against its similarity to a group
 SIMILARITY_LINE = 0.88  # a query with no group above it is another tissue
 

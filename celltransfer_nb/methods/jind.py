@@ -65,7 +65,8 @@ class Jind(Network):
 
     def predict(self, x: Tensor, neighbourhood: Neighbourhood | None = None) -> Prediction:
         code = self.encode(self.state, x)
-        return Prediction(self.probabilities(self.head(self.state, code), neighbourhood), code @ self.state["axes"])
+        scores = self.head(self.state, code)
+        return Prediction(self.probabilities(scores, neighbourhood), code @ self.state["axes"], scores)
 
     def adapt(self, sample: Sample, run: Run) -> Self:
         start = (

@@ -47,7 +47,7 @@ class Linear(Method):
 
     def predict(self, x: Tensor, neighbourhood: Neighbourhood | None = None) -> Prediction:
         scores = self.scores(x)
-        return Prediction(self.probabilities(scores, neighbourhood), scores @ self.state["axes"])
+        return Prediction(self.probabilities(scores, neighbourhood), scores @ self.state["axes"], scores)
 
     def adapt(self, sample: Sample, run: Run) -> Self:
         match = match_types(sample.x.whole(), self.gaussians, sample)

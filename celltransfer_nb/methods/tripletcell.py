@@ -61,7 +61,7 @@ class TripletCell(Network):
         trained = trained.replace(neighbours=embedding[kept])
         at_types = group_means(trained._log_votes(embedding[kept]), types[kept], len(shares))[0]
         trained = trained.calibrated(at_types, trained._log_votes(embedding[held]), types[held])
-        return trained, trained._proba(embedding[held])
+        return trained, trained._judged(embedding[held])[0]
 
     def fixed_thresholds(self, counts: Tensor) -> Tensor:
         by_hand = self.published and self.options["annotator"] != "mean"
@@ -72,7 +72,8 @@ class TripletCell(Network):
 
     def predict(self, x: Tensor, neighbourhood: Neighbourhood | None = None) -> Prediction:
         embedding = self.embed(x)
-        return Prediction(self._proba(embedding, neighbourhood), embedding)
+        proba, scores = self._judged(embedding, neighbourhood)
+        return Prediction(proba, embedding, scores)
 
     def embed(self, x: Tensor) -> Tensor:
         return self._embed(self.state, self.encode(self.state, x))
@@ -95,12 +96,13 @@ class TripletCell(Network):
     def _embed(self, state: State, code: Tensor) -> Tensor:
         return RADIUS * F.normalize(through(state, "embedder", code.relu()).relu())
 
-    def _proba(self, embedding: Tensor, neighbourhood: Neighbourhood | None = None) -> Tensor:
-        return (
-            self._annotator(embedding)
-            if self.published
-            else self.probabilities(self._log_votes(embedding), neighbourhood)
-        )
+    def _judged(self, embedding: Tensor, neighbourhood: Neighbourhood | None = None) -> tuple[Tensor, Tensor]:
+        """Probabilities and scores."""
+        if self.published:
+            votes = self._annotator(embedding)
+            return votes, votes.log()
+        scores = self._log_votes(embedding)
+        return self.probabilities(scores, neighbourhood), scores
 
     def _log_votes(self, embedding: Tensor) -> Tensor:
         """Most votes are unanimous. The head's opinion ranks those cells, so that any outlier fraction can be met."""

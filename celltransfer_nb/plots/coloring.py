@@ -13,8 +13,9 @@ from ..errors import InputError
 from ..palette import type_colors
 from ..prepare.cells import Cells
 from ..prepare.labels import read_groups
+from ..prepare.types.tree import Tree
 from ..results.fields import Fields
-from ..results.names import COLUMNS
+from ..results.names import CALL, UNKNOWN
 
 MAX_GROUPS = 250
 Values: TypeAlias = pd.Categorical | np.ndarray
@@ -25,7 +26,7 @@ BUILT_IN = {
     "novelty": lambda fields: fields.novelty,
     "best guess": lambda fields: pd.Categorical.from_codes(fields.best, fields.types),
     "before alignment": lambda fields: pd.Categorical.from_codes(fields.unadapted, fields.types),
-    "possible types": lambda fields: fields.sets.sum(1),
+    "possible types": lambda fields: fields.n_possible,
     "reason": lambda fields: fields.reasons,
 }
 
@@ -44,8 +45,9 @@ def is_grouping(column: pd.Series) -> bool:
 
 
 def own_columns(fields: Fields) -> list[str]:
-    """The user's `obs` columns, and the label per cluster."""
-    ours = {fields.key, *(fields.name(field) for field in COLUMNS if field != "group")}
+    """The user's `obs` columns, the label per cluster, and what each of several references says."""
+    shown = {fields.name("group"), fields.name("support"), *(fields.name(CALL + name) for name in fields.calls)}
+    ours = {fields.key, *fields.finest.titles} - shown
     return [name for name in fields.query.obs.columns if isinstance(name, str) and name not in ours]
 
 
@@ -98,10 +100,16 @@ def joined(query: Values, reference: Values | None, n_reference: int) -> Values:
 
 def colors_of(fields: Fields, names: Iterable[str]) -> list[str]:
     """A type's name gets that type's colour, in whichever column it stands. Other names get colours of their own."""
-    names, known = list(names), fields.colors
+    names, known = list(names), fields.finest.colors
     taken = set(known.values()) if known.keys() & names else set()
     spare = (color for color in type_colors(len(names) + len(taken)) if color not in taken)
     return [known.get(name) or next(spare) for name in names]
+
+
+def in_tree_order(tree: Tree, names: Iterable[str]) -> list[str]:
+    """Each parent before what is under it, then names from outside the tree, and Unknown last."""
+    places = {name: place for place, name in enumerate(tree.order)} | {UNKNOWN: len(tree.names) + 1}
+    return sorted(names, key=lambda name: places.get(name, len(tree.names)))
 
 
 def value_range(values: np.ndarray) -> tuple[float, float]:

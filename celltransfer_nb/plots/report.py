@@ -18,12 +18,15 @@ from ..analysis.metrics import evaluate
 from ..errors import InputError
 from ..io.atomic import replacing
 from ..io.writing import PAGE_SUFFIXES, check_output
+from ..prepare.types.tree import ancestry
 from ..results.fields import Fields
+from ..results.levels import fields_at
 from ..results.log import log_table
 from ..results.names import CORRECTED, DEFAULT_KEY, UNKNOWN
+from .coloring import in_tree_order
 from .pictures import png, png_width, svg
 from .spec import Spec
-from .views import composition, confusion, histograms, maps, marker_heatmap
+from .views import composition, confusion, histograms, maps, marker_heatmap, matches
 
 TEMPLATE = Path(__file__).with_name("report.html")
 
@@ -35,6 +38,7 @@ def report(
     truth_key: str | None = None,
     label_map: Mapping | None = None,
     sample_key: str | None = None,
+    level: str | None = None,
     title: str = "Cell labels",
     key: str = DEFAULT_KEY,
 ) -> Path:
@@ -54,6 +58,8 @@ def report(
         As for `evaluate`.
     sample_key
         An ``obs`` column of samples, to add each one's mix of types.
+    level
+        The level of the types to show. By default the finest.
     title
         The heading.
     key
@@ -64,7 +70,9 @@ def report(
     The file's path.
     """
     path = check_output(path, PAGE_SUFFIXES, overwrite=True)
-    page = render(Fields(query, key), truth_key=truth_key, label_map=label_map, sample_key=sample_key, title=title)
+    page = render(
+        fields_at(query, key, level), truth_key=truth_key, label_map=label_map, sample_key=sample_key, title=title
+    )
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
     return path
@@ -74,25 +82,29 @@ def render(
     fields: Fields, *, truth_key: str | None, label_map: Mapping | None, sample_key: str | None, title: str
 ) -> str:
     query, key, record = fields.query, fields.key, fields.record
-    scores = None if truth_key is None else evaluate(query, truth_key, label_map=label_map, key=key)
+    where: dict[str, Any] = {"level": fields.level, "key": key}
+    scores = None if truth_key is None else evaluate(query, truth_key, label_map=label_map, **where)
     charts = {
-        "map": maps.embedding(query, key=key),
-        "confidence": histograms.confidence(query, key=key),
-        "novelty": histograms.novelty(query, key=key),
+        "map": maps.embedding(query, **where),
+        "confidence": histograms.confidence(query, **where),
+        "novelty": histograms.novelty(query, **where),
     }
     if truth_key is not None:
-        charts["confusion"] = confusion.confusion(query, truth_key, label_map=label_map, key=key)
+        charts["confusion"] = confusion.confusion(query, truth_key, label_map=label_map, **where)
     if sample_key is not None:
-        charts["composition"] = composition.composition(query, sample_key, key=key)
+        charts["composition"] = composition.composition(query, sample_key, **where)
     if (fields.best != fields.unadapted).any():
-        charts["alignment"] = maps.alignment(query, key=key)
+        charts["alignment"] = maps.alignment(query, **where)
+    if record.matches is not None:
+        charts["matches"] = matches.matches(record.matches)
     groups, no_expression = None, None
     try:
-        charts["markers"] = marker_heatmap.marker_heatmap(query, key=key)
+        charts["markers"] = marker_heatmap.marker_heatmap(query, **where)
         groups = discover(query, sample_key=sample_key, key=key)
     except InputError as error:  # the labels are worth a page even where the matrix was dropped to save space
         no_expression = str(error)
-    reasons = fields.reasons.value_counts()
+    unknown, is_corrected = fields.labels == UNKNOWN, fields.reasons == CORRECTED
+    reasons = fields.reasons[unknown & ~is_corrected].value_counts()
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"count": "{:,.0f}".format, "percent": _or_blank("{:.1%}"), "figure": _or_blank("{:.3f}")}
     return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
@@ -100,9 +112,12 @@ def render(
         today=date.today(),
         record=record,
         n_cells=query.n_obs,
-        n_unknown=(fields.labels == UNKNOWN).sum(),
-        n_corrected=reasons[CORRECTED],
-        reasons=reasons.drop(CORRECTED).loc[lambda counts: counts > 0].items(),
+        level=fields.level,
+        n_unknown=unknown.sum(),
+        n_parents=(fields.parents.notna() & ~is_corrected).sum(),
+        n_corrected=is_corrected.sum(),
+        support=fields.column("support").value_counts().nlargest(20).loc[lambda counts: counts > 0].items(),
+        reasons=reasons.loc[lambda counts: counts > 0].items(),
         labels=_label_table(fields).to_dict("records"),
         notes=record.report.to_dict("records"),
         charts={name: _picture(chart, many_points=name in ("map", "alignment")) for name, chart in charts.items()},
@@ -128,10 +143,19 @@ def _or_blank(template: str) -> Any:
 
 def _label_table(fields: Fields) -> pd.DataFrame:
     """A row for each label that is possible, with what it rests on."""
-    labels, limits = fields.labels, fields.thresholds
+    labels, tree = fields.labels, fields.tree
     table = pd.Series(fields.confidence).groupby(labels, observed=False).agg(cells="size", confidence="median")
     table.index = pd.Index(fields.categories)
-    important = markers(fields.query, key=fields.key).groupby("type")["gene"].agg(", ".join)
-    by_type = {"in_reference": fields.record.reference.n_cells, "threshold": limits.confidence}
-    table = table.join(pd.DataFrame({name: np.asarray(values) for name, values in by_type.items()}, fields.types))
-    return table.assign(name=table.index, color=pd.Series(fields.colors), genes=important).fillna({"genes": ""})
+    table.loc[tree.names[len(tree.types) :], "confidence"] = np.nan  # it is the confidence in a finer guess
+    important = markers(fields.query, level=fields.level, key=fields.key).groupby("type")["gene"].agg(", ".join)
+    columns = {
+        "name": table.index,
+        "color": pd.Series(fields.colors),
+        "depth": [len(ancestry(name, tree.parents)) - 1 for name in table.index],
+        "with_subtypes": tree.within(fields.categories, fields.categories).T @ table["cells"].to_numpy(),
+        "in_reference": pd.Series(fields.reference.n_cells, fields.types),
+        "threshold": pd.Series(fields.record.thresholds.confidence, fields.finest.tree.names),
+        "genes": important.reindex(table.index, fill_value=""),
+        "term_id": [tree.ids.get(name, "") for name in table.index],
+    }
+    return table.assign(**columns).loc[in_tree_order(tree, table.index)]

@@ -2,8 +2,8 @@
 
 import difflib
 import re
-import unicodedata
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,18 @@ from anndata import AnnData
 from ..errors import InputError
 from .lazy import in_memory, x_of
 from .matrix.rows import Rows
-from .missing import is_unlabelled
+from .missing import is_junk, is_unlabelled
 from .notes import Note, some
+from .types.hierarchy import nesting
+from .types.spelling import as_written, gist, look
 
 MAX_TYPES = 1000
 THIN_TYPE = 10
 PROFILE_GENES = 3000
 PANEL_PROFILES = 200  # on a short list of genes, cells express most of them too, but there are more cells
+_SAMPLES = r"donor|patient|subject|individual|sample|batch|replicate|library|orig.ident|animal|mouse.?id"
 _LIKELY = (r"cell.?type|annot|label|cell.?ontology.?class", r"type|ident|class|cluster|leiden|louvain")
+ID_COLUMN = "cell_type_ontology_term_id"
 
 
 @dataclass(frozen=True)
@@ -29,41 +33,108 @@ class Labels:
     codes: np.ndarray  # positions in `types`; -1 is unlabelled
     colors: list[str] | None
     notes: list[Note]
+    column: str = ""
+    ids: dict[str, str] = field(default_factory=dict)  # from the reference's own column of ontology ids
+    written_as: dict[str, str] = field(default_factory=dict)  # from each name in the column to its type
+    junk: dict[str, int] = field(default_factory=dict)  # the cells under each name that is no type
+    # From several columns: their titles, each name's parent, and the first of them in which each name stands.
+    levels: list[str] = field(default_factory=list)
+    parents: dict[str, str] = field(default_factory=dict)
+    places: dict[str, int] = field(default_factory=dict)
+
+    def renamed(self, names: Mapping[str, str]) -> "Labels":
+        """With a new name for each type and parent. No two may get the same."""
+        return replace(
+            self,
+            types=[names[name] for name in self.types],
+            parents={names[child]: names[parent] for child, parent in self.parents.items() if child in names},
+            places={names[name]: place for name, place in self.places.items() if name in names},
+        )
 
 
-def read_labels(reference: AnnData, label_key: str | None) -> Labels:
-    column = _column(reference, label_key, "reference")
-    written = _as_text(column)
-    sizes = np.bincount(written.codes + 1, minlength=len(written.categories) + 1)[1:]
-    kept = (sizes > 0) & np.array([not is_unlabelled(name) for name in written.categories], bool)
-    types, sizes = written.categories[kept].tolist(), sizes[kept]
-    codes = np.r_[np.where(kept, np.cumsum(kept) - 1, -1), -1][written.codes]
+def level_keys(label_key: Any) -> list:
+    """The columns that a `label_key` names, from coarse to fine."""
+    return list(label_key) if isinstance(label_key, list | tuple | pd.Index) and len(label_key) else [label_key]
+
+
+def read_labels(reference: AnnData, label_key: Any, label_map: Mapping | None = None) -> Labels:
+    keys = level_keys(label_key)
+    new_names = {look(old): None if pd.isna(new) else as_written(new) for old, new in (label_map or {}).items()}
+    columns = [_column(reference, key, "reference") for key in keys]
+    texts = [_as_text(column) for column in columns]
+    given = [renamed(names, [new_names.get(look(name), name) for name in names.categories]) for names in texts]
+    junk = {name: size for names in given for name, size in names.value_counts().items() if size and is_junk(name)}
+    is_junk_cell = np.any([names.isin(list(junk)) for names in given], axis=0)
+    levels = {str(key): _without(names, is_junk_cell) for key, names in zip(keys, given, strict=True)}
+    written, parents, places = nesting(levels) if len(keys) > 1 else (levels[str(keys[0])], {}, {})
+    written, label_key = written.remove_unused_categories(), keys[-1]
+    types, codes = written.categories.tolist(), written.codes.astype(int)
+    sizes = np.bincount(codes + 1, minlength=len(types) + 1)[1:]
     if len(types) < 2:
         raise InputError(
             f"The reference's {label_key!r} has {'only one type, ' + some(types) if types else 'no labelled cells'}; "
-            f"at least two types are needed. {_suggest(reference, label_key)}"
+            f"at least two types are needed. {suggest_columns(reference, label_key)}"
         )
     profiles = len(types) <= MAX_TYPES and np.median(sizes) < THIN_TYPE and holds_profiles(reference)
     if len(types) > MAX_TYPES or (len(types) > 20 and len(types) > sizes.sum() / 2 and not profiles):
         raise InputError(
             f"The reference's {label_key!r} has {len(types):,} different values for {sizes.sum():,} cells, so it does "
-            f"not hold cell types (the limit is {MAX_TYPES:,}, and one per two cells). {_suggest(reference, label_key)}"
+            f"not hold cell types (the limit is {MAX_TYPES:,}, and one per two cells). "
+            + suggest_columns(reference, label_key)
         )
     rows = "profiles" if profiles else "cells"
     notes = [Note("reference", "labels", f"{len(types)} types in {label_key!r}, on {sizes.sum():,} {rows}.")]
-    if n_unlabelled := int((codes < 0).sum()):
+    if n_unlabelled := int(((codes < 0) & ~is_junk_cell).sum()):
         message = f"{n_unlabelled:,} cells are unlabelled (missing, empty or Unknown) and were not trained on."
         notes.append(Note("reference", "unlabelled", message))
+    if is_junk_cell.any():
+        message = (
+            f"{is_junk_cell.sum():,} cells were not trained on, because these are not types: {some(junk)}. "
+            "To keep one, give it another name with label_map."
+        )
+        notes.append(Note("reference", "junk", message))
     thin = [f"{name} ({size})" for name, size in zip(types, sizes, strict=True) if size < THIN_TYPE]
     if thin and not profiles:
         message = f"Thin types, with under {THIN_TYPE} cells, may be missed: {', '.join(thin)}."
         notes.append(Note("reference", "thin types", message))
-    loose = pd.Index([unicodedata.normalize("NFKC", name).casefold().strip(" .") for name in types])
-    if loose.has_duplicates:
-        alike = some(np.array(types)[loose.duplicated(keep=False)])
+    gists = pd.Index([gist(name) for name in types])
+    if gists.has_duplicates:
+        alike = some(np.array(types)[gists.duplicated(keep=False)])
         message = f"{alike} are spelled nearly alike, and were kept apart. If they are one type, give them one name."
         notes.append(Note("reference", "labels", message, "warning"))
-    return Labels(types, codes, _colors(reference, label_key, column, types), notes)
+    colors, ids = _colors(reference, label_key, columns[-1], types), _own_ids(reference, written)
+    written_as = {name: new_names.get(look(name), name) for name in texts[-1].categories}
+    known = {name: name for name in types if name not in written_as.values()}  # those from a coarser column
+    known |= {old: new for old, new in written_as.items() if new in types}
+    return Labels(
+        types,
+        codes,
+        colors,
+        notes,
+        str(label_key),
+        ids,
+        known,
+        junk,
+        list(levels) if len(keys) > 1 else [],
+        parents,
+        places,
+    )
+
+
+def _without(names: pd.Categorical, cells: np.ndarray) -> pd.Categorical:
+    """With these cells, and those whose name says that they have no type, as missing."""
+    names = renamed(names, [None if is_unlabelled(name) else name for name in names.categories])
+    return pd.Categorical.from_codes(np.where(cells, -1, names.codes), names.categories)
+
+
+def _own_ids(reference: AnnData, types: pd.Categorical) -> dict[str, str]:
+    """The ontology id of each type whose cells all have the same one."""
+    if ID_COLUMN not in reference.obs.columns:
+        return {}
+    pairs = pd.DataFrame({"type": types, "id": read_groups(reference, ID_COLUMN, "reference")}).drop_duplicates()
+    ids = pairs.dropna().astype(str).set_index("type")["id"].str.strip().str.replace("_", ":")
+    ids = ids[ids.str.fullmatch(r"[A-Za-z]+:\d+")]
+    return ids[~ids.index.duplicated(keep=False)].to_dict()
 
 
 def holds_profiles(adata: AnnData) -> bool:
@@ -93,11 +164,6 @@ def is_named(groups: pd.Categorical, name: str) -> np.ndarray:
     return groups.isin([known for known in groups.categories if look(known) == look(name)])
 
 
-def look(name: object) -> str:
-    """What a name looks like on screen, where "beta " and "beta" are one."""
-    return " ".join(unicodedata.normalize("NFC", _name(name)).split())
-
-
 def likely_label_columns(adata: AnnData) -> list[str]:
     """The columns of obs that could hold cell types, the likeliest first."""
     obs = in_memory(adata.obs)
@@ -106,40 +172,41 @@ def likely_label_columns(adata: AnnData) -> list[str]:
     return sorted(keys, key=lambda key: [not re.search(words, str(key), re.IGNORECASE) for words in _LIKELY])
 
 
+def names_samples(key: str, names: list[str]) -> bool:
+    """Whether a column's title, or all of its values, sound like donors or runs."""
+    titled = re.search(_SAMPLES, key, re.IGNORECASE) and not re.search(_LIKELY[0], key, re.IGNORECASE)
+    return bool(titled) or all(re.match(rf"({_SAMPLES})\W*_?\w{{1,3}}$", name, re.IGNORECASE) for name in names)
+
+
 def _could_group(values: pd.Series) -> bool:
     return not pd.api.types.is_float_dtype(values) or bool((values.dropna() % 1 == 0).all())
 
 
 def _column(adata: AnnData, key: str | None, side: str) -> pd.Series:
     if key is None:
-        raise InputError(f"Pass label_key, the column of the {side}'s obs that holds its types. {_suggest(adata, key)}")
+        raise InputError(
+            f"Pass label_key, the column of the {side}'s obs that holds its types. {suggest_columns(adata, key)}"
+        )
     if not pd.api.types.is_scalar(key):
         raise InputError(f"Pass the name of a column of the {side}'s obs, not a {type(key).__name__}.")
     if key not in adata.obs.columns:
-        raise InputError(f"The {side}'s obs has no column {key!r}. {_suggest(adata, key)}")
+        raise InputError(f"The {side}'s obs has no column {key!r}. {suggest_columns(adata, key)}")
     column = in_memory(adata.obs[[key]])
     if column.shape[1] > 1:
         raise InputError(f"The {side}'s obs has {column.shape[1]} columns called {key!r}. Rename or drop the others.")
     return column[key]
 
 
-def _suggest(adata: AnnData, key: str | None) -> str:
+def suggest_columns(adata: AnnData, key: str | None) -> str:
     close = difflib.get_close_matches(str(key), [str(name) for name in adata.obs.columns], 2, 0.75)
     likely = [name for name in dict.fromkeys([*close, *likely_label_columns(adata)]) if name != key]
     return f"Likely columns: {some(likely, 8)}." if likely else "No other column of obs looks like labels or groups."
 
 
-def _name(value: Any) -> str:
-    """As written. Whole numbers become floats in a column with gaps, and 3 is not called 3.0."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return value.decode() if isinstance(value, bytes) else str(value)
-
-
 def _as_text(column: pd.Series) -> pd.Categorical:
     """Names that look the same are one, in the commoner spelling."""
     values = pd.Categorical(column)
-    names = [_name(value) for value in values.categories]
+    names = [as_written(value) for value in values.categories]
     sizes = np.bincount(values.codes + 1, minlength=len(names) + 1)[1:]
     spelling = {look(names[position]): names[position] for position in np.argsort(sizes, kind="stable")}
     return renamed(values, [spelling[look(name)] for name in names])
@@ -148,10 +215,12 @@ def _as_text(column: pd.Series) -> pd.Categorical:
 def _colors(reference: AnnData, key: str | None, column: pd.Series, types: list[str]) -> list[str] | None:
     """The colours that scanpy drew these types in, as hex."""
     given = reference.uns.get(f"{key}_colors")
-    names = [_name(value) for value in pd.Categorical(column).categories]
+    names = [as_written(value) for value in pd.Categorical(column).categories]
     if given is None or np.ndim(given) == 0 or len(given) < len(names):
         return None
     by_name = dict(zip(names, np.asarray(given).tolist(), strict=False))
+    if not by_name.keys() >= set(types):
+        return None
     colors = [by_name[name] for name in types]
     if all(re.fullmatch("#[0-9a-fA-F]{6}", str(color)) for color in colors):
         return colors

@@ -1,5 +1,6 @@
 """The changes that a person can make to an annotated query."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from ..errors import InputError
 from .columns import Columns
 from .fields import Fields
 from .names import DEFAULT_KEY
+from .outcome import decide
 from .selection import positions
 from .thresholds import Setting, checked_share, read_lines
 
@@ -20,6 +22,7 @@ def set_threshold(
     *,
     min_confidence: Setting = None,
     novelty: float | None = None,
+    level: str | None = None,
     key: str = DEFAULT_KEY,
 ) -> None:
     """Move the Unknown line, from the stored fields alone. Corrections are kept.
@@ -35,28 +38,41 @@ def set_threshold(
         Put the line where this share of held-out *reference* cells would be too unsure to label. The share of query
         cells can be quite different. The published forms of JIND and TripletCell go back to 0.05.
     min_confidence
-        Put the line here: a cell whose best guess has a lower probability is Unknown. The default is 0.58.
+        Put the line here: a cell whose best guess has a lower probability is Unknown, or gets a parent's name.
+        The default is 0.58, and 0.82 for a name that has a parent.
     novelty
         Cells with a higher novelty are Unknown. It starts at 0.5, and 1 turns the rule off.
+    level
+        Move only the lines of this level's names. By default, those of all levels.
     key
         The `key_added` that `annotate` was given.
     """
     fields = Fields(query, key)
-    record, thresholds = fields.record, fields.thresholds
+    record, tree = fields.record, fields.tree
+    thresholds, position = record.thresholds, tree.position_of(level)
+    chosen = np.isin(np.arange(len(tree.names)), tree.codes[:, position]) | (level is None)
     if outlier_fraction is not None or min_confidence is not None:
-        thresholds = thresholds.with_lines(*read_lines(fields.types, outlier_fraction, min_confidence))
+        settings = (_for(chosen, tree.names, setting) for setting in (outlier_fraction, min_confidence))
+        thresholds = thresholds.with_lines(*read_lines(tree.names, *settings))
     elif novelty is None:
-        thresholds = replace(record.default_thresholds, novelty=thresholds.novelty)
+        default = record.default_thresholds
+        fractions = np.where(chosen & default.by_fraction, default.outlier_fraction, np.nan)
+        thresholds = thresholds.with_lines(
+            fractions, np.where(chosen & ~default.by_fraction, default.confidence, np.nan)
+        )
     if novelty is not None:
         thresholds = replace(thresholds, novelty=checked_share("novelty", novelty))
-    rejections = thresholds.rejections(
-        fields.best, fields.confidence, fields.novelty, doublet=fields.doublets.codes >= 0, empty=fields.empty
-    )
-    fields.write(fields.history(), rejections)
+    fields.write(fields.history(), decide(fields.evidence, thresholds, tree))
     fields.record.with_thresholds(thresholds).store(query, key)
 
 
-def relabel(query: AnnData, cells: Any, label: str | None, *, key: str = DEFAULT_KEY) -> None:
+def _for(chosen: np.ndarray, names: list[str], setting: Setting) -> Setting:
+    if setting is None or isinstance(setting, Mapping):
+        return setting
+    return {name: setting for name, is_chosen in zip(names, chosen, strict=True) if is_chosen}
+
+
+def relabel(query: AnnData, cells: Any, label: str | None, *, level: str | None = None, key: str = DEFAULT_KEY) -> None:
     """Give cells a label that wins over the prediction, and stays with them.
 
     Parameters
@@ -67,6 +83,8 @@ def relabel(query: AnnData, cells: Any, label: str | None, *, key: str = DEFAULT
         A mask, positions or barcodes. A mask that is a pandas Series is matched by barcode.
     label
         A type of the reference, a new name or "Unknown". None takes earlier corrections of these cells away.
+    level
+        Correct them at this level: cells that have the label there already keep their finer one.
     key
         The `key_added` that `annotate` was given.
     """
@@ -77,9 +95,19 @@ def relabel(query: AnnData, cells: Any, label: str | None, *, key: str = DEFAULT
         label = str(label) if str(label) in columns.categories else str(label).strip()
         if not label:
             raise InputError("The label is empty. Name a type, or pass None to go back to the model's label.")
+    if level is not None and label is not None:
+        rows = _with_another_label(columns, rows, label, columns.tree.position_of(level))
     history = columns.history()
-    history.add(rows, label)
+    if len(rows):
+        history.add(rows, label)
     columns.write(history)
+
+
+def _with_another_label(columns: Columns, rows: np.ndarray, label: str, level: int) -> np.ndarray:
+    """All of `rows` but those whose label is a finer one than this level shows."""
+    tree, labels = columns.tree, columns.labels[rows]
+    finer = [name for name in labels.categories if name != label and tree.name_at(name, level) == label]
+    return rows[~labels.isin(finer)]
 
 
 def undo(query: AnnData, *, key: str = DEFAULT_KEY) -> tuple[str | None, np.ndarray] | None:

@@ -1,6 +1,6 @@
 """A query's labels, from its `obs` alone, so that they can be read and corrected however it was subset or joined.
 
-The `best`, `rejection` and `history` columns decide each label. The label column itself, `reason` and `manual` only
+The `best`, `rejection`, `parent` and `history` columns decide each label. The label column itself and the others only
 show the outcome. Labels that a person has typed in are moved to the history before those are written again.
 """
 
@@ -14,10 +14,12 @@ from ..errors import InputError
 from ..palette import UNKNOWN_COLOR, type_colors
 from ..prepare.lazy import in_memory
 from ..prepare.missing import is_missing
-from . import format_1
+from ..prepare.types.tree import Tree
+from . import format_1, tree_columns
 from .categories import as_text, blank, codes_in, from_codes, recoded, used_only
 from .history import History
-from .names import CORRECTED, DEFAULT_KEY, REASONS, UNKNOWN
+from .names import CALL, COLUMNS, CORRECTED, DEFAULT_KEY, REASONS, UNKNOWN
+from .outcome import Outcome
 from .record import Record
 
 _CORRECTED = REASONS.index(CORRECTED)
@@ -68,8 +70,30 @@ class Columns:
         return list(dict.fromkeys([*self.record.types, *self.column("best").categories]))
 
     @property
+    def tree(self) -> Tree:
+        """The record's or, for joined samples, as much as the cells themselves show."""
+        record = self.record
+        if not self.has("lineage") or ("tree" in record.entries and len(self.types) == len(record.types)):
+            return record.tree
+        texts = tuple(self.column("lineage").categories)
+        return tree_columns.tree_of(texts) if texts else record.tree
+
+    @property
+    def calls(self) -> dict[str, pd.Categorical]:
+        """With several references, each one's own best guesses."""
+        prefix = self.name(CALL)
+        titles = [title for title in self.query.obs if str(title).startswith(prefix)] if self.has("support") else []
+        return {title.removeprefix(prefix): as_text(self.query.obs[title]) for title in titles}
+
+    @property
+    def titles(self) -> list[str]:
+        """Every `obs` key that this annotation can have, apart from the label's."""
+        calls = (CALL + name for name in self.calls)
+        return [self.name(field) for field in [*COLUMNS, *tree_columns.level_fields(self.tree), *calls]]
+
+    @property
     def categories(self) -> list[str]:
-        """The types, the names that a person added, and Unknown."""
+        """The types, their parents, the names that a person added, and Unknown."""
         return self._with_types(*self.labels_in_use)
 
     @property
@@ -103,8 +127,13 @@ class Columns:
     def manual(self) -> pd.Categorical:
         return self.column("manual")
 
+    @property
+    def parents(self) -> pd.Categorical:
+        """The coarser name that the model gives a cell in place of its best guess, or missing."""
+        return self.column("parent")
+
     def rejections(self) -> np.ndarray:
-        """Why the model calls each cell Unknown, as a position in `REASONS`, or -1. Corrections play no part."""
+        """Why the model gives a cell a parent or Unknown, as a position in `REASONS`, or -1, whatever was corrected."""
         reasons = self.reasons.codes
         if self.has("rejection") or not self.has("confidence"):
             stored = codes_in(self.column("rejection"), REASONS)
@@ -128,7 +157,7 @@ class Columns:
         if self.key in self.query.obs:
             # Where a join has dropped the history, `manual` is all that is left of it, and was not typed.
             history_lost = in_manual & (corrected_codes < 0) & (self.reasons.codes == _CORRECTED)
-            written = self._label_codes(np.where(history_lost, manual_codes, corrected_codes), self.rejections(), names)
+            written = self._label_codes(np.where(history_lost, manual_codes, corrected_codes), self._outcome(), names)
             shown = codes_in(self._label_column(), names)
             _add_typed(history, (shown != written) & (~in_manual | history_lost), shown, names, if_missing=UNKNOWN)
         return history
@@ -137,13 +166,13 @@ class Columns:
     def was_corrected(self) -> bool:
         return any((self.column(field).codes >= 0).any() for field in ("history", "manual"))
 
-    def write(self, history: History, rejections: np.ndarray | None = None) -> None:
-        """Store the corrections and the model's rejections, and all that follows from them."""
-        rejections = self.rejections() if rejections is None else rejections
+    def write(self, history: History, outcome: Outcome | None = None) -> None:
+        """Store the corrections and the model's outcome, and all that follows from them."""
+        rejections, parents = outcome = outcome or self._outcome()
         manual, record = history.labels(), self.record
         names = self._with_types(*self.labels_in_use, *manual.categories)
         manual_codes = codes_in(manual, names)
-        codes = self._label_codes(manual_codes, rejections, names)
+        codes = self._label_codes(manual_codes, outcome, names)
         columns = {
             self.key: used_only(codes, names),
             self.name("reason"): used_only(np.where(manual_codes >= 0, _CORRECTED, rejections), REASONS),
@@ -151,27 +180,39 @@ class Columns:
             self.name("rejection"): used_only(rejections, REASONS),
             self.name("history"): history.column(),
         }
+        derived = tree_columns.label_columns(self.tree, codes, names)
+        if parents is not None:
+            derived["parent"] = parents
+        if calls := self.calls:
+            derived["support"] = tree_columns.support(self.tree, codes, names, calls)
+        columns |= {self.name(field): column for field, column in derived.items()}
         if (groupby := record.params.get("groupby")) in self.query.obs:
             groups = pd.Categorical(self.query.obs[groupby]).codes
             columns[self.name("group")] = used_only(_commonest(codes, groups, len(names)), names)
         for name, column in columns.items():
             self.query.obs[name] = column
         colors = self.colors
-        self.query.uns[self.name("colors")] = np.array([colors[name] for name in columns[self.key].categories], object)
+        for title in [self.key, *map(self.name, tree_columns.level_fields(self.tree))]:
+            self.query.uns[f"{title}_colors"] = np.array([colors[name] for name in columns[title].categories], object)
         if record.format_1_log is not None:
             record.in_current_format().store(self.query, self.key)
 
-    def _label_codes(self, corrected: np.ndarray, rejections: np.ndarray, names: list[str]) -> np.ndarray:
-        """The rule: a correction, else the best guess, else Unknown."""
-        unknown = np.array(len(names) - 1, np.min_scalar_type(-len(names)))
-        predicted = np.where(rejections < 0, codes_in(self.column("best"), names), unknown)
+    def _outcome(self) -> Outcome:
+        return Outcome(self.rejections(), self.parents if self.has("parent") else None)
+
+    def _label_codes(self, corrected: np.ndarray, outcome: Outcome, names: list[str]) -> np.ndarray:
+        """The rule: a correction, else the best guess, else a parent of that, else Unknown."""
+        instead = np.array(len(names) - 1, np.min_scalar_type(-len(names)))
+        if outcome.parents is not None:
+            instead = np.where(outcome.parents.codes >= 0, codes_in(outcome.parents, names), instead)
+        predicted = np.where(outcome.rejections < 0, codes_in(self.column("best"), names), instead)
         return np.where(corrected >= 0, corrected, predicted)
 
     def _label_column(self) -> pd.Categorical:
         return as_text(self.query.obs[self.key]) if self.key in self.query.obs else blank(self.query.n_obs)
 
     def _with_types(self, *more: str) -> list[str]:
-        names = dict.fromkeys([*self.types, *more])
+        names = dict.fromkeys([*self.types, *self.tree.names, *more])
         return [*(name for name in names if name != UNKNOWN), UNKNOWN]
 
 

@@ -8,10 +8,13 @@ from ..errors import InputError
 from .categories import codes_in
 from .columns import Columns
 from .names import DEFAULT_KEY, EMPTY, REASONS, array_names
+from .outcome import Evidence
+from .record import ReferenceCells
 from .thresholds import Thresholds
 
 _REMEDY = "run ct.annotate on the joined cells, which keeps every correction."
 _CHECKED_CELLS = 1000
+_PIECE_CELLS = 20_000
 
 
 class Fields(Columns):
@@ -33,7 +36,39 @@ class Fields(Columns):
 
     @property
     def thresholds(self) -> Thresholds:
-        return self.record.thresholds
+        """A row for each of `types`. The record has their parents' too."""
+        record = self.record
+        return record.thresholds.among([record.tree.positions[name] for name in self.types])
+
+    @property
+    def finest(self) -> "Fields":
+        """The same query at its finest level."""
+        return self
+
+    @property
+    def level(self) -> str | None:
+        """The one that is read, if there are several."""
+        return self.tree.levels[-1] if self.finest.tree.has_levels else None
+
+    def name_at_level(self, name: str) -> str:
+        """What any name of the whole tree comes to at this level."""
+        return name
+
+    @property
+    def evidence(self) -> Evidence:
+        confidence, novelty = [self.confidence], [self.novelty]
+        if self.tree.has_levels:
+            confidence[:0], novelty[:0] = self._array("lineage_confidence").T, self._array("lineage_novelty").T
+        return Evidence(self.best, confidence, novelty, self.doublets.codes >= 0, self.empty)
+
+    @property
+    def reference(self) -> ReferenceCells:
+        return self.record.reference
+
+    @property
+    def genes(self) -> np.ndarray:
+        """Each type's most important genes."""
+        return self.record.genes
 
     @property
     def unadapted(self) -> np.ndarray:
@@ -54,7 +89,7 @@ class Fields(Columns):
 
     @property
     def novel(self) -> np.ndarray:
-        return self.novelty > self.thresholds.novelty
+        return self.novelty > self.record.thresholds.novelty
 
     @property
     def empty(self) -> np.ndarray:
@@ -66,13 +101,18 @@ class Fields(Columns):
         """Each likely doublet's two types, and missing for other cells."""
         return self.column("doublet_of")
 
-    @property
-    def proba(self) -> np.ndarray:
-        return self._array("proba")
+    def proba_of(self, cells: np.ndarray) -> np.ndarray:
+        """These cells by `types`."""
+        return self._array("proba")[cells]
+
+    def sets_of(self, cells: np.ndarray) -> np.ndarray:
+        return self._array("sets")[cells].astype(bool)
 
     @property
-    def sets(self) -> np.ndarray:
-        return self._array("sets")
+    def n_possible(self) -> np.ndarray:
+        """How many types each cell could be."""
+        pieces = np.array_split(np.arange(self.query.n_obs), 1 + self.query.n_obs // _PIECE_CELLS)
+        return np.concatenate([self.sets_of(cells).sum(1) for cells in pieces])
 
     @property
     def embedding(self) -> np.ndarray:

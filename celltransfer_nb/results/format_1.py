@@ -10,6 +10,7 @@ from ..methods.constants import CONFIDENCE_LINE
 from .categories import blank, codes_in
 from .history import History
 from .names import CORRECTED, NOVEL, REASONS, UNSURE
+from .outcome import Evidence, decide
 from .record import Record
 from .thresholds import NOVELTY_LINE
 
@@ -20,7 +21,9 @@ def rejections(numbers: Callable[[str], np.ndarray], best: pd.Categorical, recor
     if record.is_whole:
         thresholds = record.thresholds
         empty = numbers("n_genes") < thresholds.min_genes
-        return thresholds.rejections(codes, confidence, novelty, doublet=np.zeros_like(empty), empty=empty)
+        return decide(
+            Evidence(codes, [confidence], [novelty], np.zeros_like(empty), empty), thresholds, record.tree
+        ).rejections
     rules = {REASONS.index(NOVEL): novelty > NOVELTY_LINE, REASONS.index(UNSURE): confidence < CONFIDENCE_LINE}
     return np.select(list(rules.values()), list(rules), -1).astype(np.int8)
 

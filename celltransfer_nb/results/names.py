@@ -1,6 +1,6 @@
 """What the fields of an annotated query, and their fixed values, are called."""
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DEFAULT_KEY = "celltransfer"
 UNKNOWN = "Unknown"
 UNSURE, NOVEL, EMPTY, CORRECTED, DOUBLET = REASONS = (
@@ -11,6 +11,8 @@ UNSURE, NOVEL, EMPTY, CORRECTED, DOUBLET = REASONS = (
     "likely doublet",
 )
 FORMAT_2_COLUMNS = ("doublet_of", "rejection", "history", "origin", "model")
+FORMAT_3_COLUMNS = ("parent", "lineage", "ontology_id", "support")  # only with levels, ids or several references
+CALL = "from_"  # and a reference's name, for its own guesses
 COLUMNS = (
     "best",
     "unadapted",
@@ -22,6 +24,7 @@ COLUMNS = (
     "reason",
     "group",
     *FORMAT_2_COLUMNS,
+    *FORMAT_3_COLUMNS,
 )
 
 
@@ -33,4 +36,6 @@ def array_names(key: str) -> dict[str, str]:
         "components": f"{key}_pca",
         "embedding": f"X_{key}",
         "unadapted_embedding": f"X_{key}_unadapted",
+        "lineage_confidence": f"{key}_lineage_confidence",
+        "lineage_novelty": f"{key}_lineage_novelty",
     }

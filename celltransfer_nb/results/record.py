@@ -1,7 +1,7 @@
 """What holds for a whole run and not for each cell: the entry in `uns`."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from typing import Any, NamedTuple, Self
 
@@ -12,6 +12,7 @@ from anndata import AnnData
 from ..errors import InputError
 from ..prepare.lazy import loaded
 from ..prepare.notes import Note, as_table
+from ..prepare.types.tree import Tree
 from .names import FORMAT_VERSION
 from .thresholds import Thresholds
 
@@ -23,11 +24,19 @@ def _library_versions() -> dict[str, str]:
     return {name: version(name) for name in ("celltransfer-nb", "torch", "anndata", "numpy")}
 
 
+@lru_cache(8)
+def _tree(levels: tuple[str, ...], names: tuple[str, ...], ids: tuple[str, ...]) -> Tree:
+    """Remembered, since a slider asks many times a second."""
+    paths = np.array([str(name) for name in names], object).reshape(-1, len(levels))
+    tree = Tree(tuple(map(str, levels)), tuple(map(tuple, paths)))
+    return replace(tree, ids={name: str(term_id) for name, term_id in zip(tree.names, ids, strict=False) if term_id})
+
+
 class ReferenceCells(NamedTuple):
     """A sample of the reference, to draw the query against."""
 
     embedding: np.ndarray
-    type: np.ndarray
+    type: np.ndarray  # positions in the names of the tree
     row: np.ndarray
     n_cells: np.ndarray  # of each type, in the whole reference
 
@@ -55,7 +64,7 @@ class Record:
         cls,
         *,
         model_id: str,
-        types: list[str],
+        tree: Tree,
         colors: list[str],
         params: dict[str, Any],
         thresholds: Thresholds,
@@ -63,11 +72,13 @@ class Record:
         genes: np.ndarray,
         reference: ReferenceCells,
         stopped: bool,
+        lead: str,
+        matches: pd.DataFrame | None,
     ) -> Self:
         entries = {
             "format_version": FORMAT_VERSION,
             "model": model_id,
-            "types": np.array(types, object),
+            "types": np.array(tree.types, object),
             "colors": np.array(colors, object),
             "stopped": stopped,
             "params": {name: value for name, value in params.items() if value is not None},
@@ -77,6 +88,12 @@ class Record:
             "genes": genes.astype(object),
             "reference": reference._asdict(),
         }
+        if tree.has_levels or tree.ids:
+            ids = [tree.ids.get(name, "") for name in tree.names]
+            parts = {"levels": tree.levels, "paths": tree.paths, "ids": ids}
+            entries["tree"] = {name: np.array(part, object) for name, part in parts.items()}
+        if matches is not None:
+            entries |= {"matches": matches.copy(), "lead": lead}
         return cls(entries)
 
     def store(self, query: AnnData, key: str) -> None:
@@ -96,7 +113,7 @@ class Record:
         entries = self.entries
         return (
             {"types", "colors", "genes"} <= entries.keys()
-            and "quantiles" in entries.get("thresholds", {})
+            and len(entries.get("thresholds", {}).get("quantiles", ())) == len(self.tree.names)
             and set(ReferenceCells._fields) <= entries.get("reference", {}).keys()
         )
 
@@ -109,8 +126,25 @@ class Record:
         return [str(name) for name in self.entries.get("types", ())]
 
     @property
+    def tree(self) -> Tree:
+        stored = self.entries.get("tree", {})
+        if not {"levels", "paths", "ids"} <= stored.keys():
+            return _tree(("type",), tuple(self.types), ())
+        return _tree(tuple(stored["levels"]), tuple(np.ravel(stored["paths"])), tuple(stored["ids"]))
+
+    @property
+    def matches(self) -> pd.DataFrame | None:
+        """How the names of several references were joined."""
+        return self.entries.get("matches")
+
+    @property
+    def lead(self) -> str | None:
+        """Which of several references the stored cells and the embedding are from."""
+        return self.entries.get("lead")
+
+    @property
     def colors(self) -> dict[str, str]:
-        return dict(zip(self.types, map(str, self.entries.get("colors", ())), strict=False))
+        return dict(zip(self.tree.names, map(str, self.entries.get("colors", ())), strict=False))
 
     @property
     def params(self) -> dict[str, Any]:
@@ -144,7 +178,9 @@ class Record:
     @property
     def default_thresholds(self) -> Thresholds:
         stored, published = self.entries["thresholds"], bool(self.params.get("as_published", False))
-        return Thresholds.default(np.asarray(stored["quantiles"]), int(stored.get("min_genes", 0)), published=published)
+        return Thresholds.default(
+            np.asarray(stored["quantiles"]), int(stored.get("min_genes", 0)), self.tree, published=published
+        )
 
     @property
     def thresholds(self) -> Thresholds:

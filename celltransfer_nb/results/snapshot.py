@@ -14,7 +14,7 @@ class Snapshot:
         obs = fields.query.obs
         self._barcodes, self._titles, self._entries = obs.index, obs.columns, fields.record.entries
         self._labels, self._history = fields.labels.copy(), fields.column("history").copy()
-        self._types, self._confidence = fields.types, fields.confidence
+        self._types, self._confidence = fields.tree.paths, fields.confidence
         self._origins: pd.Categorical
         self._ids: pd.Index
         if earlier is not None and earlier._barcodes is obs.index:

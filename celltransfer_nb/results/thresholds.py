@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from ..errors import InputError
-from ..methods.constants import CONFIDENCE_LINE
+from ..methods.constants import CONFIDENCE_LINE, SUBTYPE_LINE
 from ..methods.rejection.thresholds import OUTLIER_FRACTION, fractions_below, thresholds_at
-from .names import DOUBLET, EMPTY, NOVEL, REASONS, UNSURE
+from ..prepare.types.tree import Tree
 
 Setting: TypeAlias = float | Mapping[str, float] | None
 NOVELTY_LINE = 0.5
@@ -17,7 +17,7 @@ NOVELTY_LINE = 0.5
 
 @dataclass(frozen=True)
 class Thresholds:
-    """The arrays have a row for each type. A type's `confidence` line and its `outlier_fraction` always agree."""
+    """The arrays have a row for each name of the tree, whose `confidence` line and `outlier_fraction` always agree."""
 
     quantiles: np.ndarray  # of the held-out reference cells' confidence
     confidence: np.ndarray
@@ -27,13 +27,14 @@ class Thresholds:
     min_genes: int
 
     @classmethod
-    def default(cls, quantiles: np.ndarray, min_genes: int, *, published: bool) -> Self:
+    def default(cls, quantiles: np.ndarray, min_genes: int, tree: Tree, *, published: bool) -> Self:
         unset, n_types = np.zeros(len(quantiles)), len(quantiles)
         novelty = 1.0 if published else NOVELTY_LINE  # the papers reject by confidence alone
         thresholds = cls(quantiles, unset, unset, unset.astype(bool), novelty, min_genes)
         if published:
             return thresholds.with_lines(np.full(n_types, OUTLIER_FRACTION), np.full(n_types, np.nan))
-        return thresholds.with_lines(np.full(n_types, np.nan), np.full(n_types, CONFIDENCE_LINE))
+        lines = np.array([SUBTYPE_LINE if name in tree.parents else CONFIDENCE_LINE for name in tree.names])
+        return thresholds.with_lines(np.full(n_types, np.nan), lines)
 
     def with_lines(self, fractions: np.ndarray, lines: np.ndarray) -> Self:
         """Set each type by its outlier fraction or by its confidence line. One with NaN for both stays as it is."""
@@ -47,16 +48,11 @@ class Thresholds:
             by_fraction=by_fraction | (self.by_fraction & ~by_line),
         )
 
-    def rejections(
-        self, best: np.ndarray, confidence: np.ndarray, novelty: np.ndarray, *, doublet: np.ndarray, empty: np.ndarray
-    ) -> np.ndarray:
-        """Why each cell is rejected, as a position in `REASONS`, or -1. A later reason outranks an earlier one."""
-        reason = np.full(len(best), -1, np.int8)
-        reason[confidence < self.confidence[best]] = REASONS.index(UNSURE)
-        reason[novelty > self.novelty] = REASONS.index(NOVEL)
-        reason[(reason >= 0) & doublet] = REASONS.index(DOUBLET)
-        reason[empty] = REASONS.index(EMPTY)
-        return reason
+    def among(self, rows: list[int]) -> Self:
+        arrays: dict[str, Any] = {
+            name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(self, **arrays)
 
 
 def read_lines(types: list[str], outlier_fraction: Setting, min_confidence: Setting) -> tuple[np.ndarray, np.ndarray]:

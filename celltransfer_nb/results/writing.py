@@ -1,7 +1,5 @@
 """Putting one run's answers into the query: all of them or none."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -10,37 +8,52 @@ from ..errors import InputError
 from ..methods.rejection.calibration import possible_types
 from ..prepare.lazy import in_memory
 from ..prepare.notes import some
-from .categories import from_codes, used_only
+from ..prepare.types.tree import Tree
+from .answers import Answers
+from .categories import blank, from_codes, used_only
 from .columns import Columns
 from .identity import full_ids, ids, numbered
-from .names import COLUMNS, DEFAULT_KEY, FORMAT_2_COLUMNS, array_names
+from .names import CALL, COLUMNS, DEFAULT_KEY, FORMAT_2_COLUMNS, FORMAT_3_COLUMNS, array_names
+from .outcome import Evidence, decide
 from .record import Record
+from .tree_columns import level_fields, lineages
 
 
-class Answers(NamedTuple):
-    """A row for each cell."""
-
-    proba: np.ndarray
-    unadapted: np.ndarray
-    novelty: np.ndarray
-    n_genes: np.ndarray
-    empty: np.ndarray
-    parents: np.ndarray  # a doublet's two types, or -1
-    embedding: np.ndarray
-    unadapted_embedding: np.ndarray
-    components: np.ndarray
-
-
-def check_writable(query: AnnData, key: str, *, copy: bool) -> None:
+def check_writable(query: AnnData, key: str, tree: Tree, references: list[str], *, copy: bool) -> None:
     """Refuse a key that would replace data which an earlier run did not write, or that no file could hold."""
     if query.isbacked and query.is_view and not copy:
         raise InputError("A subset of a backed file cannot hold new fields. Pass copy=True, or call its .to_memory().")
     if not isinstance(key, str) or not key or "/" in key:
         raise InputError(f"key_added is {key!r}, but must be a name without a slash.")
-    if taken := _users_own(Columns(query, key)):
+    columns = Columns(query, key)
+    if taken := [*_users_own(columns), *_users_own_extras(columns, _extra_fields(tree, references))]:
         raise InputError(
             f"The query already has its own {some(taken)}, which would be replaced. Choose another key_added."
         )
+
+
+def _extra_fields(tree: Tree, references: list[str]) -> list[str]:
+    """The columns that only some runs write."""
+    fields = ["lineage", *level_fields(tree)] if tree.has_levels or tree.ids else []
+    fields += ["parent"] * tree.has_levels + ["ontology_id"] * bool(tree.ids)
+    return [*fields, "support", *(CALL + name for name in references)] if len(references) > 1 else fields
+
+
+def _earlier_extras(columns: Columns) -> list[str]:
+    """The `obs` keys of those that an earlier run wrote."""
+    obs = in_memory(columns.query.obs)
+    earlier = Columns(
+        AnnData(obs=obs[[title for title in obs if str(title).startswith(columns.name(""))]]), columns.key
+    )
+    if not earlier.has("rejection"):
+        return []
+    tree = earlier.tree if earlier.has("lineage") else columns.record.tree
+    return [earlier.name(field) for field in _extra_fields(tree, list(earlier.calls))]
+
+
+def _users_own_extras(columns: Columns, fields: list[str]) -> list[str]:
+    present = [columns.name(field) for field in fields if columns.has(field)]
+    return [title for title in present if title not in _earlier_extras(columns)]
 
 
 def _users_own(columns: Columns) -> list[str]:
@@ -55,24 +68,33 @@ def _users_own(columns: Columns) -> list[str]:
     if key in query.uns or (key in query.obs and not columns.has("best")):
         taken.append(key)
     if key != DEFAULT_KEY and arrays["unadapted_embedding"] not in query.obsm:
-        taken += [columns.name(field) for field in COLUMNS if field != "manual" and columns.has(field)]
+        taken += [
+            columns.name(field)
+            for field in COLUMNS
+            if field not in ("manual", *FORMAT_3_COLUMNS) and columns.has(field)
+        ]
         taken += [name for name in arrays.values() if name in query.obsm]
     return list(dict.fromkeys(taken))
 
 
-def write_fields(query: AnnData, key: str, answers: Answers, record: Record, origin: str) -> None:
+def write_fields(
+    query: AnnData, key: str, answers: Answers, calls: dict[str, np.ndarray], record: Record, origin: str
+) -> None:
     """Replace an earlier run's fields, but keep its cell ids and a person's corrections.
 
-    `origin` names this sample, for cells that are annotated for the first time.
+    `calls` are several references' own guesses. `origin` names this sample, for cells with no earlier annotation.
     """
     obs, types, best = in_memory(query.obs), record.types, answers.proba.argmax(1)
     earlier = Columns(AnnData(obs=obs, uns=query.uns) if obs is not query.obs else query, key)
     history = earlier.history()
     origins, own_ids = _identities(earlier, origin)
     confidence, doublets = answers.proba.max(1).clip(0, 1), _doublet_names(answers.parents, types)
-    rejections = record.thresholds.rejections(
-        best, confidence, answers.novelty, doublet=doublets.codes >= 0, empty=answers.empty
-    )
+    tree = record.tree
+    # A novel cell may keep a parent's name, but never that of the type which it is unlike.
+    is_own_name = tree.codes[best, :-1] == best[:, None]
+    answers = answers._replace(lineage_novelty=np.where(is_own_name, answers.novelty[:, None], answers.lineage_novelty))
+    by_level = [*answers.lineage_confidence.T, confidence], [*answers.lineage_novelty.T, answers.novelty]
+    outcome = decide(Evidence(best, *by_level, doublets.codes >= 0, answers.empty), record.thresholds, tree)
     columns = {
         "best": used_only(best, types),
         "unadapted": used_only(answers.unadapted, types),
@@ -84,15 +106,28 @@ def write_fields(query: AnnData, key: str, answers: Answers, record: Record, ori
         "origin": origins,
         "model": _constant(str(record.model_id), len(obs)),
     }
+    if tree.has_levels or tree.ids:
+        columns["lineage"] = lineages(tree, best)
+    if calls:
+        columns |= {"support": blank(len(obs))} | {
+            CALL + name: used_only(own, tree.names) for name, own in calls.items()
+        }
+    outdated = [earlier.name("group"), *_earlier_extras(earlier)]
     values = answers._asdict() | {"sets": possible_types(answers.proba)}
     arrays = {name: values[field] for field, name in array_names(key).items()}
 
     def commit() -> None:
-        kept = obs.drop(columns=f"{key}_group", errors="ignore")
+        kept = obs.drop(columns=outdated, errors="ignore")
         query.obs = kept.assign(**{f"{key}_{name}": column for name, column in columns.items()})
-        query.obsm.update(arrays)
+        for title in outdated:
+            query.uns.pop(f"{title}_colors", None)
+        for name, array in arrays.items():
+            if array.shape[1]:
+                query.obsm[name] = array
+            else:
+                query.obsm.pop(name, None)
         record.store(query, key)
-        Columns(query, key).write(history, rejections)
+        Columns(query, key).write(history, outcome)
 
     try:
         commit()

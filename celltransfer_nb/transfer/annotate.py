@@ -9,22 +9,20 @@ from anndata import AnnData
 from ..errors import InputError, InputWarning
 from ..methods.registry import DEFAULT_METHOD, untrained
 from ..methods.training.events import Listener
-from ..prepare.labels import read_groups, read_labels
+from ..prepare.labels import read_groups
 from ..prepare.lazy import copied
-from ..prepare.matrix.expression import select_expression
 from ..prepare.notes import Note
-from ..prepare.pairing import prepare, prepare_reference
 from ..results.names import DEFAULT_KEY
 from ..results.thresholds import read_lines
 from ..results.writing import check_writable, write_fields
-from .job import plan, read_batches
-from .labelling.labeller import fit_labeller
-from .labelling.notes import findings
-from .labelling.streaming import label_all
+from .job import Naming, plan, plan_training
+from .labelling.querying import label_query
 from .models.model import Model
-from .models.training import Reference, fit_model
+from .models.training import Training, fit_model
 from .progress import running
 from .recording import first_thresholds, new_record, origin_of
+from .references.sources import LabelMap, References
+from .references.vocabulary import Hierarchy
 
 
 class Stopped(KeyboardInterrupt):
@@ -36,9 +34,11 @@ class Stopped(KeyboardInterrupt):
 
 
 def train(
-    reference: AnnData,
+    reference: References,
     *,
-    label_key: str | None = None,
+    label_key: Any = None,
+    hierarchy: Hierarchy = None,
+    label_map: LabelMap = None,
     method: str = DEFAULT_METHOD,
     genes: AnnData | Iterable[str] | None = None,
     batch_key: str | None = None,
@@ -57,23 +57,17 @@ def train(
     Parameters
     ----------
     reference
-        Labelled cells. It is not changed.
+        Labelled cells, or several sets of them. They are not changed.
     genes
         Train only on these genes, or on those of this query. Use it for queries with far fewer genes.
     """
     chosen = untrained(method, options, as_published)
-    expression = select_expression(reference, "reference", layer=layer, scale=scale)
-    labels = read_labels(reference, label_key)
-    if isinstance(genes, AnnData):
-        cells, _, notes = prepare(expression, select_expression(genes, "query"))
-    else:
-        cells, notes = prepare_reference(expression, genes)
-    batches, batch_notes = read_batches(reference, batch_key, "reference")
-    notes = [*(note for note in notes if note.side == "reference"), *labels.notes, *batch_notes]
-    source = Reference(cells, labels, batches, notes)
-    _warn(notes)
-    with running(seed, device, progress, source.types, source.colors) as run:
-        model = fit_model(source, chosen, _training_params(method, label_key, seed, layer, scale), run)
+    naming, matrix = Naming(label_key, hierarchy, label_map), {"layer": layer, "scale": scale}
+    training = plan_training(reference, naming, genes=genes, batch_key=batch_key, matrix=matrix)
+    _warn(training.notes)
+    with running(seed, device, progress) as run:
+        model = fit_model(training, chosen, _training_params(method, training, naming, seed, matrix), run)
+    _warn([note for note in model.notes if note not in training.notes])
     if run.stopped:
         raise Stopped(model)
     return model
@@ -81,9 +75,11 @@ def train(
 
 def annotate(
     query: AnnData,
-    reference_or_model: AnnData | Model,
+    reference_or_model: References | Model,
     *,
-    label_key: str | None = None,
+    label_key: Any = None,
+    hierarchy: Hierarchy = None,
+    label_map: LabelMap = None,
     method: str | None = None,
     key_added: str = DEFAULT_KEY,
     adapt: bool = True,
@@ -110,9 +106,17 @@ def annotate(
     query
         The cells to label: counts or log data, dense or sparse, in memory, backed or lazy. Its `X` is not changed.
     reference_or_model
-        Labelled cells, which are not changed, or a model from `train` or `load`.
+        Labelled cells, which are not changed, or a model from `train` or `load`. Several references go in a list, or
+        in a mapping from your names for them.
     label_key
-        The column of the reference's `obs` that holds its types.
+        The column of the reference's `obs` that holds its types, or a list of columns from coarse to fine. Where
+        references differ in that, a mapping from each one's name to its own.
+    hierarchy
+        Parents for the types, as in `{"T": ["CD4 T", "CD8 T"]}`, or `"ontology"` for those of the Cell Ontology.
+        With levels, a cell gets the finest name that it can be given with confidence.
+    label_map
+        New names for the references' types, as `{"old": "new"}`, or the table from `match_types`. None as a new name
+        leaves those cells out.
     method
         `"consensus"` (the default), `"jind"`, `"tripletcell"` or `"linear"`. A model brings its own.
     key_added
@@ -124,7 +128,8 @@ def annotate(
     groupby
         A column of the query's clusters. Each also gets one label, its cells' commonest.
     min_confidence
-        A cell whose best guess has a lower probability is Unknown. The default is 0.58; `set_threshold` moves it later.
+        A cell whose best guess has a lower probability is Unknown, or gets a parent's name. The default is 0.58,
+        and 0.82 for a name that has a parent. `set_threshold` moves it later.
     outlier_fraction
         Instead, put that line where this share of held-out reference cells would be Unknown. The published forms do
         so by default, at 0.05.
@@ -156,6 +161,8 @@ def annotate(
     - `obs["celltransfer_best"]`, `obs["celltransfer_unadapted"]`: the best guess after and before adaptation
     - `obs["celltransfer_confidence"]`, `obs["celltransfer_novelty"]`: both from 0 to 1
     - `obs["celltransfer_doublet_of"]`: a likely doublet's two types, such as "B + NK"
+    - with levels, a column for each, such as `obs["celltransfer_class"]`, and `obs["celltransfer_ontology_id"]`
+    - with several references, `obs["celltransfer_support"]`: those that agree with the label
     - `obsm["celltransfer_proba"]`, `obsm["celltransfer_set"]`: cells by `uns["celltransfer"]["types"]`
     - `obsm["X_celltransfer"]`: the embedding
     - `uns["celltransfer"]`: parameters, thresholds, the input report and important genes
@@ -167,41 +174,36 @@ def annotate(
     Stopped
         After an interrupt during training, once the fields of the best state so far are written.
     """
-    job = plan(
-        query,
-        reference_or_model,
-        label_key=label_key,
-        batch_key=batch_key,
-        matrix={"layer": layer, "scale": scale},
-        reference_matrix={"layer": reference_layer, "scale": reference_scale},
-    )
+    naming = Naming(label_key, hierarchy, label_map)
+    matrix, reference_matrix = {"layer": layer, "scale": scale}, {"layer": reference_layer, "scale": reference_scale}
+    job = plan(query, reference_or_model, naming, batch_key=batch_key, matrix=matrix, reference_matrix=reference_matrix)
     source = job.source
     if isinstance(source, Model):
         _refuse_other_settings(source, {"method": method, "as_published": as_published or None, **options})
     else:
         chosen = untrained(method := method or DEFAULT_METHOD, options, as_published)
-    check_writable(query, key_added, copy=copy)
+    check_writable(query, key_added, source.tree, list(job.queries), copy=copy)
     if groupby is not None:
         read_groups(query, groupby)
-    lines = read_lines(source.types, outlier_fraction, min_confidence)
+    lines = read_lines(source.tree.names, outlier_fraction, min_confidence)
     _warn(job.notes if isinstance(source, Model) else [*job.notes, *source.notes])
 
-    with running(seed, device, progress, source.types, source.colors) as run:
-        params = _training_params(method, label_key, seed, reference_layer, reference_scale)
-        model = source if isinstance(source, Model) else fit_model(source, chosen, params, run)
-        run.restart()  # so that a saved model gives what training it here does
-        labeller, answers = fit_labeller(model, job, run, adapt=adapt)
-        answers = answers or label_all(labeller, job, run)
+    with running(seed, device, progress) as run:
+        if isinstance(source, Model):
+            model = source
+        else:
+            model = fit_model(source, chosen, _training_params(method, source, naming, seed, reference_matrix), run)
+        answers, calls, min_genes, found = label_query(model, job.queries, run, adapt=adapt)
 
-    _warn(found := findings(model, labeller, answers))
-    params = {"seed": int(seed), "adapt": bool(adapt), "batch_key": batch_key, "groupby": groupby}
-    params |= {"layer": layer, "scale": scale}
-    thresholds = first_thresholds(model, labeller.droplets.min_genes, lines)
+    _warn([*(note for note in model.notes if note not in source.notes), *found])
+    params = {"seed": int(seed), "adapt": bool(adapt), "batch_key": batch_key, "groupby": groupby} | matrix
     notes = [*job.notes, *model.notes, *found]
-    record = new_record(model, params, thresholds, notes, stopped=run.stopped or model.stopped)
+    record = new_record(
+        model, params, first_thresholds(model, min_genes, lines), notes, stopped=run.stopped or model.stopped
+    )
     if copy:
         query = copied(query)
-    write_fields(query, key_added, answers, record, origin_of(job.query))
+    write_fields(query, key_added, answers, calls, record, origin_of(job.queries[model.lead_name].cells))
     if run.stopped:
         raise Stopped(model)
     if copy and return_model:
@@ -211,10 +213,14 @@ def annotate(
     return query if copy else None
 
 
-def _training_params(method: str | None, label_key: str | None, seed: int, layer: Any, scale: Any) -> dict[str, Any]:
-    matrix = {"reference_layer": layer, "reference_scale": scale}
-    given = {name: value for name, value in matrix.items() if value is not None}
-    return {"method": method, "label_key": str(label_key), "seed": int(seed), **given}
+def _training_params(
+    method: str | None, training: Training, naming: Naming, seed: int, matrix: dict[str, Any]
+) -> dict[str, Any]:
+    columns = dict.fromkeys(reference.labels.column for reference in training.references.values())
+    params = {"method": method, "label_key": ", ".join(columns), "seed": int(seed)}
+    if naming.hierarchy is not None:
+        params["hierarchy"] = naming.hierarchy if isinstance(naming.hierarchy, str) else "given"
+    return params | {f"reference_{name}": value for name, value in matrix.items() if value is not None}
 
 
 def _refuse_other_settings(model: Model, settings: dict[str, Any]) -> None:

@@ -1,18 +1,24 @@
 """What `annotate` would do with an input."""
 
+from typing import Any
+
 import pandas as pd
 from anndata import AnnData
 
 from ..prepare.notes import as_table
-from .job import plan
+from .job import Naming, plan
 from .models.model import Model
+from .references.sources import LabelMap, References
+from .references.vocabulary import Hierarchy
 
 
 def check(
     query: AnnData,
-    reference_or_model: AnnData | Model,
+    reference_or_model: References | Model,
     *,
-    label_key: str | None = None,
+    label_key: Any = None,
+    hierarchy: Hierarchy = None,
+    label_map: LabelMap = None,
     batch_key: str | None = None,
     layer: str | None = None,
     scale: str | float | None = None,
@@ -36,12 +42,13 @@ def check(
     job = plan(
         query,
         reference_or_model,
-        label_key=label_key,
+        Naming(label_key, hierarchy, label_map),
         batch_key=batch_key,
         matrix={"layer": layer, "scale": scale},
         reference_matrix={"layer": reference_layer, "scale": reference_scale},
     )
-    for cells in [job.query] if isinstance(job.source, Model) else [job.source.cells, job.query]:
+    references = [] if isinstance(job.source, Model) else job.source.references.values()
+    for cells in [*(one.cells for one in references), *(one.cells for one in job.queries.values())]:
         for rows in cells.blocks():
             cells.read(rows)  # some faults show only in the values
     return as_table([*job.notes, *job.source.notes])

@@ -12,7 +12,7 @@ from ..prepare.cells import Cells
 from ..prepare.labels import THIN_TYPE, Labels
 from ..prepare.notes import Note, some
 from ..prepare.pairing import prepare_reference
-from .models.model import Model
+from .models.classifier import Classifier
 
 N_MARKERS = 20
 MARKERS_NEEDED = 4
@@ -31,13 +31,16 @@ def markers_left_out(shared: Cells, labels: Labels) -> list[Note]:
     return _lost_markers(profile, labels.types, cells.space.names, present)
 
 
-def model_coverage(model: Model, present: np.ndarray) -> list[Note]:
+def model_coverage(classifier: Classifier, present: np.ndarray) -> list[Note]:
     """Notes on the model's genes that a query lacks. Raises InputError if it lacks too much."""
     if present.all():
         return []
-    means = model.profile.on_unit_cells(model.columns)[0]
+    means = classifier.profile.on_unit_cells(classifier.columns)[0]
     signal = means.var(0)
-    share, needed = float(signal[present[model.columns.numpy()]].sum() / signal.sum()), model.scorer.signal_needed
+    share, needed = (
+        float(signal[present[classifier.columns.numpy()]].sum() / signal.sum()),
+        classifier.scorer.signal_needed,
+    )
     summary = f"The query lacks {(~present).sum():,} of the model's {len(present):,} genes"
     if share < needed:
         raise InputError(
@@ -45,7 +48,7 @@ def model_coverage(model: Model, present: np.ndarray) -> list[Note]:
             "Train on the shared genes: pass the reference itself to annotate, or use train(reference, genes=query)."
         )
     note = Note("both", "genes", f"{summary}; the rest carry {share:.0%} of what tells its types apart.")
-    return [note, *_lost_markers(model.profile, model.types, model.genes, present)]
+    return [note, *_lost_markers(classifier.profile, classifier.types, classifier.genes, present)]
 
 
 def _lost_markers(profile: Moments, types: list[str], genes: np.ndarray, present: np.ndarray) -> list[Note]:

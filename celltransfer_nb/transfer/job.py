@@ -1,5 +1,6 @@
 """The checked inputs of one call, before anything is trained."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,49 +10,129 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..prepare.cells import Cells
-from ..prepare.labels import read_groups, read_labels
-from ..prepare.matrix.expression import select_expression
+from ..prepare.labels import read_groups
+from ..prepare.matrix.expression import Expression, select_expression
 from ..prepare.notes import Note
-from ..prepare.pairing import prepare, prepare_query
+from ..prepare.pairing import prepare, prepare_query, prepare_reference
 from .coverage import markers_left_out, model_coverage
+from .labelling.labeller import Query
 from .models.model import Model
-from .models.training import Reference
+from .models.training import Reference, Training
+from .references.sample import refuse_samples_as_labels
+from .references.sources import LabelMap, References, blaming, read_sources, signed
+from .references.vocabulary import Hierarchy, Vocabulary, read_vocabulary
 
 MAX_BATCHES = 1000
 
 
 @dataclass(frozen=True)
+class Naming:
+    """The arguments that say what the references' cells are."""
+
+    label_key: Any
+    hierarchy: Hierarchy
+    label_map: LabelMap
+
+    def read(self, references: References, matrix: dict[str, Any]) -> Vocabulary:
+        sources = read_sources(references, self.label_key, self.label_map, matrix)
+        for source in sources:
+            with blaming(source.name, len(sources)):
+                refuse_samples_as_labels(source)
+        return read_vocabulary(sources, self.hierarchy, self.label_map)
+
+
+@dataclass(frozen=True)
 class Job:
-    source: Reference | Model
-    query: Cells
-    batches: Tensor | None
+    source: Training | Model
+    queries: dict[str, Query]  # on each reference's genes
     notes: list[Note]  # on the query and the match; the source has its own
 
 
 def plan(
     query: AnnData,
-    source: AnnData | Model,
+    source: References | Model,
+    naming: Naming,
     *,
-    label_key: str | None,
     batch_key: str | None,
     matrix: dict[str, Any],
     reference_matrix: dict[str, Any],
 ) -> Job:
     """Choose the matrices, match the genes and read the labels. Each `matrix` holds a side's `layer` and `scale`."""
     if isinstance(source, Model):
-        cells, notes = prepare_query(select_expression(query, "query", **matrix), source.space)
-        batches, batch_notes = read_batches(query, batch_key, "query")
-        return Job(source, cells, batches, [*notes, *model_coverage(source, cells.present), *batch_notes])
-    expression = select_expression(source, "reference", **reference_matrix)
-    labels = read_labels(source, label_key)
-    shared, cells, notes = prepare(expression, select_expression(query, "query", **matrix))
-    # The column may be on one side only, but not on neither.
-    on_reference = batch_key in source.obs.columns
-    reference_batches, reference_notes = read_batches(source, batch_key if on_reference else None, "reference")
-    on_query = batch_key in query.obs.columns or not on_reference
+        return _with_model(query, source, naming, batch_key, matrix)
+    vocabulary, expression = naming.read(source, reference_matrix), select_expression(query, "query", **matrix)
+    # The column may be on some sides only, but not on none.
+    on_a_reference = any(batch_key in source.adata.obs.columns for source in vocabulary.sources)
+    on_query = batch_key in query.obs.columns or not on_a_reference
     batches, batch_notes = read_batches(query, batch_key if on_query else None, "query")
-    reference = Reference(shared, labels, reference_batches, [*labels.notes, *reference_notes])
-    return Job(reference, cells, batches, [*notes, *markers_left_out(shared, labels), *batch_notes])
+    references, queries, notes = {}, {}, {}
+    for one in vocabulary.sources:
+        with blaming(one.name, len(vocabulary.sources)):
+            shared, cells, pair_notes = prepare(one.expression, expression)
+            own_key = batch_key if batch_key in one.adata.obs.columns else None
+            references[one.name] = Reference(shared, one.labels, *read_batches(one.adata, own_key, "reference"))
+        queries[one.name], notes[one.name] = Query(cells, batches), [*pair_notes, *markers_left_out(shared, one.labels)]
+    training = Training(references, vocabulary.tree, vocabulary.matches, vocabulary.notes)
+    return Job(training, queries, [*_together(notes), *batch_notes])
+
+
+def plan_training(
+    source: References,
+    naming: Naming,
+    *,
+    genes: AnnData | Iterable[str] | None,
+    batch_key: str | None,
+    matrix: dict[str, Any],
+) -> Training:
+    """The same with no query, on all genes or on these."""
+    vocabulary = naming.read(source, matrix)
+    wanted = select_expression(genes, "query") if isinstance(genes, AnnData) else None if genes is None else list(genes)
+    on_some = any(batch_key in source.adata.obs.columns for source in vocabulary.sources)
+    references = {}
+    for one in vocabulary.sources:
+        with blaming(one.name, len(vocabulary.sources)):
+            cells, notes = _on_genes(one.expression, wanted)
+            own_key = batch_key if batch_key in one.adata.obs.columns or not on_some else None
+            batches, batch_notes = read_batches(one.adata, own_key, "reference")
+        references[one.name] = Reference(cells, one.labels, batches, [*notes, *batch_notes])
+    return Training(references, vocabulary.tree, vocabulary.matches, vocabulary.notes)
+
+
+def _on_genes(reference: Expression, genes: Expression | list[str] | None) -> tuple[Cells, list[Note]]:
+    if not isinstance(genes, Expression):
+        return prepare_reference(reference, genes)
+    cells, _, notes = prepare(reference, genes)
+    return cells, [note for note in notes if note.side == "reference"]
+
+
+def _with_model(query: AnnData, model: Model, naming: Naming, batch_key: str | None, matrix: dict[str, Any]) -> Job:
+    if naming.hierarchy is not None or naming.label_map is not None:
+        raise InputError(
+            "hierarchy and label_map are settled in training, and a model brings its own. "
+            "Give them to train, or pass the reference instead of the model."
+        )
+    expression = select_expression(query, "query", **matrix)
+    batches, batch_notes = read_batches(query, batch_key, "query")
+    queries, notes = {}, {}
+    for name, classifier in model.classifiers.items():
+        with blaming(name, len(model.classifiers)):
+            cells, pair_notes = prepare_query(expression, classifier.space)
+            queries[name], notes[name] = (
+                Query(cells, batches),
+                [*pair_notes, *model_coverage(classifier, cells.present)],
+            )
+    return Job(model, queries, [*_together(notes), *batch_notes])
+
+
+def _together(notes: dict[str, list[Note]]) -> list[Note]:
+    """Each reference's notes under its name, and those on the query alone once."""
+    return list(
+        dict.fromkeys(
+            note if note.side == "query" else signed([note], name, len(notes))[0]
+            for name, own in notes.items()
+            for note in own
+        )
+    )
 
 
 def read_batches(adata: AnnData, key: str | None, side: str) -> tuple[Tensor | None, list[Note]]:

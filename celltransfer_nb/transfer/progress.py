@@ -1,8 +1,7 @@
 """A run with its device and its progress display."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 
 import torch
 from tqdm import tqdm
@@ -27,16 +26,13 @@ class ProgressBar:
 
 
 @contextmanager
-def running(
-    seed: int, device: str, progress: bool | Listener, types: Sequence[str], colors: Sequence[str]
-) -> Iterator[Run]:
+def running(seed: int, device: str, progress: bool | Listener) -> Iterator[Run]:
     with ExitStack() as stack, torch.no_grad():
         chosen = _device(device)
         if progress and not callable(progress):
             progress = ProgressBar()
             stack.enter_context(progress.bar)
-        show = progress if callable(progress) else None
-        yield Run(int(seed), chosen, show and (lambda event: show(replace(event, types=types, colors=colors))))
+        yield Run(int(seed), chosen, progress if callable(progress) else None)
 
 
 def _device(name: str) -> torch.device:

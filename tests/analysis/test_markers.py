@@ -5,6 +5,7 @@ import torch
 import celltransfer_nb as ct
 from celltransfer_nb.analysis.markers import _integrated_gradients
 from celltransfer_nb.plots.views.marker_heatmap import marker_levels
+from celltransfer_nb.results.fields import Fields
 from tests.simulate import MARKERS_PER_TYPE, TYPES, simulate
 
 
@@ -40,7 +41,7 @@ def test_another_model_is_refused(annotated):
 def test_human_markers_are_shown_as_the_mouse_querys_own_genes():
     human, mouse = ct.datasets.demo()
     ct.annotate(mouse, human, label_key="cell_type", method="linear", progress=False)
-    strongest = marker_levels(mouse, ct.markers(mouse)).idxmax()
+    strongest = marker_levels(Fields(mouse), ct.markers(mouse)).idxmax()
     assert strongest[["Gcg", "Sst"]].tolist() == ["alpha", "delta"]
     assert set(strongest.filter(regex="^Ins[12]$")) == {"beta"}
 
@@ -54,7 +55,7 @@ def test_attributions_read_the_layer_that_was_annotated(pair):
 
 def test_attributions_add_up_to_the_rise_of_the_score(pair):
     model = ct.train(pair[0], label_key="cell_type", progress=False)
-    x, types = model.read_features(pair[1], np.arange(5)), torch.arange(5) % 4
-    rise = model.scorer(x) - model.scorer(model.baseline)
+    x, types = model.lead.read_features(pair[1], np.arange(5)), torch.arange(5) % 4
+    rise = model.scorer(x) - model.scorer(model.lead.baseline)
     expected = rise[range(5), types] - rise.mean(1)
-    torch.testing.assert_close(_integrated_gradients(model, x, types).sum(1), expected, rtol=0.01, atol=0.01)
+    torch.testing.assert_close(_integrated_gradients(model.lead, x, types).sum(1), expected, rtol=0.01, atol=0.01)

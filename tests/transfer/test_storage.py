@@ -115,7 +115,7 @@ def test_a_pickle_is_not_run(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("header", "cause"), [(None, "another program"), ({"format": model_file.FORMAT, "format_version": "3"}, "newer")]
+    ("header", "cause"), [(None, "another program"), ({"format": model_file.FORMAT, "format_version": "4"}, "newer")]
 )
 def test_other_tensor_files_are_refused(tmp_path, header, cause):
     save_file({"weight": torch.zeros(2)}, tmp_path / "model", header)

@@ -35,7 +35,7 @@ def layout(fields: Fields, name: str = "auto") -> np.ndarray:
 
     The computed ones start from the query's own components: the classifier's embedding hides novel types.
     """
-    query = fields.query
+    query, fields = fields.query, fields.finest
     name = next(iter(layout_names(query))) if name == "auto" else name
     strata = 2 * fields.best.astype(int) + (fields.novelty > NOVELTY_LINE)
     if name in COMPUTED:
@@ -51,7 +51,8 @@ def aligned(fields: Fields, name: str = "quick") -> list[np.ndarray]:
     """The stored reference cells, the query before alignment and the query after it, laid out together."""
     if name not in COMPUTED:
         raise InputError(f"The alignment has no layout {name!r}. Choose from {', '.join(COMPUTED)}.")
-    stored, n_types = fields.record.reference, len(fields.types)
+    fields = fields.finest
+    stored, n_types = fields.record.reference, len(fields.tree.names)
     parts = [stored.embedding, fields.unadapted_embedding, fields.embedding]
     strata = [stored.type, fields.unadapted.astype(int) + n_types, fields.best.astype(int) + 2 * n_types]
     moved = not np.array_equal(parts[1], parts[2])

@@ -31,6 +31,14 @@ class Levels(NamedTuple):
         highest = whole.mean.scatter_reduce(0, places, parts.mean - error, "amax")
         return cls(whole.mean, standard_error(whole), lowest, highest)
 
+    def merged(self, groups: Tensor, sizes: Tensor) -> "Levels":
+        """For groups of types, whose types then count as their subtypes."""
+        shares, places = F.normalize(F.one_hot(groups).T * sizes.sqrt(), p=1), groups[:, None].expand_as(self.mean)
+        mean = shares @ self.mean
+        lowest = mean.scatter_reduce(0, places, self.mean + self.error, "amin", include_self=False)
+        highest = mean.scatter_reduce(0, places, self.highest, "amax")
+        return Levels(mean, (shares**2 @ self.error**2).sqrt(), lowest, highest)
+
     def among(self, present: Tensor) -> "Levels":
         """With totals taken over only these genes."""
         factors = self.mean.sum(1, keepdim=True) / (self.mean @ present.float()).clamp(min=1e-9)[:, None]

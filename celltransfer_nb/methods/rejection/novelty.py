@@ -4,7 +4,7 @@ One cell is too noisy to judge, so the query is cut into patches of similar cell
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 import torch.nn.functional as F
@@ -20,9 +20,14 @@ from .comparison import Comparison, Patches
 from .markers import Levels
 
 
+class Lineages(NamedTuple):
+    groups: Tensor  # types by coarser levels
+    sizes: Tensor  # of the types
+
+
 @dataclass(frozen=True)
 class Novelty:
-    dissimilarity: Tensor  # of the sampled cells; 1 is on the line
+    dissimilarity: Tensor  # sampled cells by levels, from coarse to fine; 1 is on the line
     foreign: bool  # no group of the query is like its guessed type, so it seems to be another tissue
 
     @classmethod
@@ -33,6 +38,7 @@ class Novelty:
         genes: Tensor,
         neighbourhood: Neighbourhood,
         guesses: Tensor,
+        lineages: Lineages,
         run: Run,
     ) -> Self:
         """`genes` are those that vary on either side."""
@@ -41,15 +47,30 @@ class Novelty:
         cells_each = min(constants.PATCH_CELLS, max(constants.N_NEIGHBOURS, len(guesses) / constants.MIN_PATCHES))
         parts, types = split_groups(neighbourhood.components, guesses, (guesses.bincount() / cells_each).round(), run)
         patches = _patches(cells, genes, parts, types, neighbourhood)
-        comparison = Comparison(Levels(*(part[:, genes] for part in levels)), patches)
-        dissimilarity = comparison.dissimilarity() / constants.NOVELTY_LINE
+        levels = Levels(*(part[:, genes] for part in levels))
+        comparison = Comparison(levels, patches)
+        dissimilarity = _at_each_level(comparison.dissimilarity() / constants.NOVELTY_LINE, levels, patches, lineages)
         if foreign := comparison.best_similarity() < constants.SIMILARITY_LINE:
             dissimilarity = dissimilarity.relu() + 1.5
-        return cls(neighbourhood.average(dissimilarity.to(run.device)[parts, None]), foreign)
+        return cls(neighbourhood.average(dissimilarity.to(run.device)[parts]), foreign)
 
     def score(self, neighbourhood: Neighbourhood) -> Tensor:
-        """From 0 to 1, with the line at 0.5."""
-        return torch.sigmoid(3 * torch.asinh(neighbourhood.average(self.dissimilarity)[:, 0] - 1))
+        """Cells by levels, from 0 to 1, with the line at 0.5."""
+        return torch.sigmoid(3 * torch.asinh(neighbourhood.average(self.dissimilarity) - 1))
+
+
+def _at_each_level(finest: Tensor, levels: Levels, patches: Patches, lineages: Lineages) -> Tensor:
+    """A patch is never more unlike a parent than it is unlike that parent's type."""
+    columns = [finest]
+    for groups in reversed(lineages.groups.T):
+        groups, dissimilarity = groups.unique(return_inverse=True)[1], columns[-1]
+        if groups.max() > 0:  # a lone parent has nothing to stand out from
+            comparison = Comparison(
+                levels.merged(groups, lineages.sizes), patches._replace(types=groups[patches.types])
+            )
+            dissimilarity = torch.minimum(dissimilarity, comparison.dissimilarity() / constants.LINEAGE_LINE)
+        columns.append(dissimilarity)
+    return torch.stack(columns[::-1], dim=1)
 
 
 def _patches(

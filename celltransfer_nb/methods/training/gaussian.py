@@ -39,10 +39,15 @@ class Gaussians:
         return cls(_shrunk(means, errors), floored(noise), factors, sizes)
 
     def precision(self, rows: Tensor) -> Tensor:
-        """Rows times the inverse covariance, by the Woodbury identity."""
-        scaled = self.factors / self.noise[:, None]
-        core = self.factors.T @ scaled + torch.eye(scaled.shape[1], device=rows.device)
+        """Rows times the inverse covariance."""
+        scaled, core = self._woodbury()
         return rows / self.noise - torch.linalg.solve(core, (rows @ scaled).T).T @ scaled.T
+
+    def distances(self, rows: Tensor) -> Tensor:
+        """Each row's squared length, in units of the covariance."""
+        scaled, core = self._woodbury()
+        along = rows @ scaled
+        return rows.square() @ (1 / self.noise) - (torch.linalg.solve(core, along.T).T * along).sum(1)
 
     def discriminant(self) -> tuple[Tensor, Tensor]:
         """The weight (types by genes) and bias that give each type's log likelihood, up to a constant."""
@@ -76,6 +81,11 @@ class Gaussians:
         centred, within = self.means - self.means.mean(0), self._within_axes()
         axes, weight = F.pad(within, (places.shape[1] - within.shape[1], 0)), self.precision(centred)
         return axes + weight.T @ torch.linalg.pinv(centred @ weight.T, rtol=1e-4) @ (places - centred @ axes)
+
+    def _woodbury(self) -> tuple[Tensor, Tensor]:
+        """The two small matrices that the Woodbury identity inverts the covariance with."""
+        scaled = self.factors / self.noise[:, None]
+        return scaled, self.factors.T @ scaled + torch.eye(scaled.shape[1], device=scaled.device)
 
     def _within_axes(self) -> Tensor:
         within = self.factors[:, :2]

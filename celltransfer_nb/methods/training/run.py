@@ -1,6 +1,6 @@
 """What one training or adaptation run carries along: its device, its randomness and its listener."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
@@ -14,6 +14,8 @@ class Run:
         self.generator = torch.Generator(self.device).manual_seed(seed)  # the global random state stays untouched
         self.listener = listener
         self.stopped = False
+        self.types: Sequence[str] = ()  # of the reference in hand, for the listener
+        self.colors: Sequence[str] = ()
 
     def restart(self) -> None:
         self.generator.manual_seed(self.generator.initial_seed())
@@ -23,7 +25,7 @@ class Run:
     ) -> None:
         if self.listener is not None and not self.stopped:
             with self.stoppable():
-                self.listener(Event(stage, step, steps, figures, snapshot))
+                self.listener(Event(stage, step, steps, figures, snapshot, self.types, self.colors))
 
     @contextmanager
     def stoppable(self) -> Iterator[None]:

@@ -156,11 +156,11 @@ class DenseRows:
         """A function of rows, on all of them."""
         if self._whole is not None:
             return function(self._whole)
-        return torch.cat([function(self[rows]) for rows in self._pieces()])
+        return torch.cat([function(self[rows]) for rows in self.pieces()])
 
     def means(self, groups: Tensor, n_groups: int) -> Tensor:
         sums = torch.zeros(n_groups, self.n_genes, device=self.device)
-        for rows in self._pieces():
+        for rows in self.pieces():
             sums.index_add_(0, groups[rows], self[rows])
         return sums / groups.bincount(minlength=n_groups).clamp(min=1)[:, None]
 
@@ -171,7 +171,7 @@ class DenseRows:
         evened._whole = None if self._whole is None else self._whole - offsets[batches]
         return evened
 
-    def _pieces(self) -> tuple[Tensor, ...]:
+    def pieces(self) -> tuple[Tensor, ...]:
         return torch.arange(len(self), device=self.device).split(1024)
 
     def _read(self, cells: sparse.csr_array) -> Tensor:

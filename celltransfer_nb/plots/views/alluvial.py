@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ...results.fields import Fields
+from ...results.levels import fields_at
 from ...results.names import DEFAULT_KEY
 from ..coloring import colors_of
 from ..spec import Spec, marks, name, number
@@ -16,10 +16,15 @@ WIDTH, FLOW_HEIGHT, GAP = 280, 260, 11  # pixels; the gap keeps the names of sma
 
 
 def alluvial(
-    query: AnnData, groupby: str | None = None, *, label_map: Mapping | None = None, key: str = DEFAULT_KEY
+    query: AnnData,
+    groupby: str | None = None,
+    *,
+    label_map: Mapping | None = None,
+    level: str | None = None,
+    key: str = DEFAULT_KEY,
 ) -> Spec:
     """`confusion` as bands from each group (left) to each label (right), as wide as their number of cells."""
-    fields = Fields(query, key)
+    fields = fields_at(query, key, level)
     groups = rows_of(fields, groupby, label_map)
     flows = count_table(groups, fields.labels, np.zeros(query.n_obs, bool))
     flows["height"] = FLOW_HEIGHT * flows["cells"] / flows["cells"].sum()

@@ -9,14 +9,15 @@ from anndata import AnnData
 from ...analysis.differential import differential
 from ...analysis.selection import runners_up
 from ...results.fields import Fields
+from ...results.levels import fields_at
 from ...results.names import DEFAULT_KEY
 from ...results.selection import positions
 from ..spec import FILL, Data, Spec, marks, name, number, pixels
 
 
-def labels(query: AnnData, *, key: str = DEFAULT_KEY) -> Spec:
+def labels(query: AnnData, *, level: str | None = None, key: str = DEFAULT_KEY) -> Spec:
     """How many cells have each label."""
-    fields = Fields(query, key)
+    fields = fields_at(query, key, level)
     return _titled(label_bars(fields, fields.labels.codes), "Labels")
 
 

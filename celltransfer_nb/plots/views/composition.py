@@ -5,16 +5,20 @@ from anndata import AnnData
 from ...analysis.composition import composition as count_labels
 from ...results.columns import Columns
 from ...results.names import DEFAULT_KEY
+from ..coloring import in_tree_order
 from ..spec import Spec, marks, name, number
 
 
-def composition(query: AnnData, sample_key: str | None = None, *, key: str = DEFAULT_KEY) -> Spec:
+def composition(
+    query: AnnData, sample_key: str | None = None, *, level: str | None = None, key: str = DEFAULT_KEY
+) -> Spec:
     """The share of each label in each sample, with Unknown last. The arguments are those of `ct.composition`."""
-    counts, colors = count_labels(query, sample_key, counts=True, key=key), Columns(query, key).colors
+    counts, columns = count_labels(query, sample_key, counts=True, level=level, key=key), Columns(query, key)
+    colors = columns.colors
     table = counts.stack().rename("cells").reset_index().query("cells > 0")
     table["share"] = table["cells"] / table["sample"].map(counts.sum(axis=1))
-    table["order"] = counts.columns.get_indexer(table["label"])
-    present = counts.columns[counts.any()].tolist()
+    present = in_tree_order(columns.tree, counts.columns[counts.any()])
+    table["order"] = table["label"].map(present.index)
     scale = {"domain": present, "range": [colors[label] for label in present]}
     chart = marks(
         {"type": "bar", "style": "pick"},

@@ -15,13 +15,19 @@ from ...palette import UNKNOWN_COLOR
 from ...prepare.labels import read_groups
 from ...prepare.missing import is_missing
 from ...results.fields import Fields
+from ...results.levels import fields_at
 from ...results.names import DEFAULT_KEY, UNKNOWN
-from ..coloring import MAX_GROUPS
+from ..coloring import MAX_GROUPS, in_tree_order
 from ..spec import FILL, INK, Data, Spec, marks, name, number, pixels
 
 
 def confusion(
-    query: AnnData, groupby: str | None = None, *, label_map: Mapping | None = None, key: str = DEFAULT_KEY
+    query: AnnData,
+    groupby: str | None = None,
+    *,
+    label_map: Mapping | None = None,
+    level: str | None = None,
+    key: str = DEFAULT_KEY,
 ) -> Spec:
     """The labels (columns, with Unknown last) against a truth or any clustering (rows). Corrections count.
 
@@ -33,10 +39,12 @@ def confusion(
         The `obs` column for the rows. Without one, k-means clusters of the query.
     label_map
         As for `evaluate`.
+    level
+        The level of the types to show. By default the finest.
     key
         The `key_added` that `annotate` was given.
     """
-    fields = Fields(query, key)
+    fields = fields_at(query, key, level)
     groups, colors = rows_of(fields, groupby, label_map), columns_of(fields)
     table = count_table(groups, fields.labels.set_categories(list(colors)), np.zeros(query.n_obs, bool))
     return matrix(table, list(groups.categories), colors, title=groupby, width=30 * len(colors))
@@ -57,7 +65,8 @@ def rows_of(fields: Fields, groupby: str | None, label_map: Mapping | None = Non
     others = [group for group in groups.categories if group not in truth.names and not is_missing(group)]
     names = [*truth.names, *others]
     codes = np.where(truth.actual >= 0, truth.actual, groups.set_categories(names).codes)
-    return pd.Categorical.from_codes(codes, names).remove_unused_categories()
+    rows = pd.Categorical.from_codes(codes, names).remove_unused_categories()
+    return rows.reorder_categories(in_tree_order(fields.tree, rows.categories))
 
 
 def quick_clusters(fields: Fields) -> pd.Categorical:
@@ -76,14 +85,16 @@ def quick_clusters(fields: Fields) -> pd.Categorical:
 
 def _in_label_order(fields: Fields, groups: pd.Categorical) -> pd.Categorical:
     counts = crosstab(groups.codes, fields.best, (len(groups.categories), len(fields.types)))
-    return groups.reorder_categories(groups.categories[np.lexsort((-counts.sum(1), counts.argmax(1)))])
+    places = pd.Index(fields.tree.order).get_indexer(fields.types)[counts.argmax(1)]
+    return groups.reorder_categories(groups.categories[np.lexsort((-counts.sum(1), places))])
 
 
 def columns_of(fields: Fields) -> dict[str, str]:
     """The colours of the labels that any threshold could give, so that the matrix keeps its shape under a slider."""
-    guessed = np.array(fields.types)[np.bincount(fields.best).nonzero()]
+    tree, colors = fields.tree, fields.colors
+    guessed = (name for code in np.flatnonzero(np.bincount(fields.best)) for name in tree.paths[code])
     possible = {*guessed, *fields.labels_in_use, UNKNOWN}
-    return {name: color for name, color in fields.colors.items() if name in possible}
+    return {name: colors[name] for name in in_tree_order(tree, colors) if name in possible}
 
 
 def count_table(groups: pd.Categorical, labels: pd.Categorical, selected: np.ndarray) -> pd.DataFrame:

@@ -8,15 +8,18 @@ from ...analysis.groups import crosstab
 from ...errors import InputError
 from ...palette import UNKNOWN_COLOR
 from ...results.fields import Fields
+from ...results.levels import fields_at
 from ...results.names import DEFAULT_KEY, UNKNOWN
 from ..spec import FILL, INK, Data, Spec, live_domain, marks, name, number
 
 N_BINS = 40
 
 
-def confidence(query: AnnData, cell_type: str | None = None, *, key: str = DEFAULT_KEY) -> Spec:
+def confidence(
+    query: AnnData, cell_type: str | None = None, *, level: str | None = None, key: str = DEFAULT_KEY
+) -> Spec:
     """How confident the best guesses are, for all cells or one type. Unknown cells are grey; dashes are thresholds."""
-    fields = Fields(query, key)
+    fields = fields_at(query, key, level)
     lines, cells = confidence_lines(fields), np.ones(query.n_obs, bool)
     if cell_type is not None:
         if cell_type not in fields.types:
@@ -25,9 +28,9 @@ def confidence(query: AnnData, cell_type: str | None = None, *, key: str = DEFAU
     return _static(fields.confidence[cells], (fields.labels == UNKNOWN)[cells], lines, "Confidence")
 
 
-def novelty(query: AnnData, *, key: str = DEFAULT_KEY) -> Spec:
+def novelty(query: AnnData, *, level: str | None = None, key: str = DEFAULT_KEY) -> Spec:
     """How unlike the reference the cells are. Unknown cells are grey; the dashed line is the threshold."""
-    fields = Fields(query, key)
+    fields = fields_at(query, key, level)
     return _static(fields.novelty, fields.labels == UNKNOWN, novelty_line(fields), "Novelty")
 
 

@@ -9,16 +9,23 @@ from anndata import AnnData
 from ...analysis.layouts import layout as layouts
 from ...palette import RAMP, UNKNOWN_COLOR
 from ...results.fields import Fields
+from ...results.levels import fields_at
 from ...results.names import DEFAULT_KEY
 from ...results.selection import positions
-from ..coloring import colors_of, value_range, values_of
+from ..coloring import colors_of, in_tree_order, value_range, values_of
 from ..spec import Spec, marks, name, number, when
 
 MAX_POINTS = 20_000
 
 
 def embedding(
-    query: AnnData, color: str = "label", *, layout: str = "auto", cells: Any = None, key: str = DEFAULT_KEY
+    query: AnnData,
+    color: str = "label",
+    *,
+    layout: str = "auto",
+    cells: Any = None,
+    level: str | None = None,
+    key: str = DEFAULT_KEY,
 ) -> Spec:
     """The map of the query's cells. Past 20,000 cells, it draws a sample in which rare types are kept.
 
@@ -34,10 +41,12 @@ def embedding(
         "classifier" is the quick layout of the classifier's embedding, which hides novel types.
     cells
         Cells to highlight: a mask, positions or barcodes.
+    level
+        The level of the types to show. By default the finest.
     key
         The `key_added` that `annotate` was given.
     """
-    fields = Fields(query, key)
+    fields = fields_at(query, key, level)
     values, chosen = values_of(fields, color), np.full(query.n_obs, cells is None)
     if cells is not None:
         chosen[positions(query, cells)] = True
@@ -63,7 +72,9 @@ def tsne(query: AnnData, color: str = "label", *, cells: Any = None, key: str = 
     return embedding(query, color, layout="X_tsne" if "X_tsne" in query.obsm else "tsne", cells=cells, key=key)
 
 
-def alignment(query: AnnData, color: str = "label", *, layout: str = "quick", key: str = DEFAULT_KEY) -> Spec:
+def alignment(
+    query: AnnData, color: str = "label", *, layout: str = "quick", level: str | None = None, key: str = DEFAULT_KEY
+) -> Spec:
     """The query (dots) on the reference (rings) as the classifier sees them, before and after alignment.
 
     Parameters
@@ -74,12 +85,14 @@ def alignment(query: AnnData, color: str = "label", *, layout: str = "quick", ke
         "label" for the best guess at each stage, "batch", or an `obs` column of groups, such as a truth.
     layout
         "quick", "umap" or "tsne". Both stages share it.
+    level
+        The level of the types to show. By default the finest.
     key
         The `key_added` that `annotate` was given.
     """
-    fields = Fields(query, key)
+    fields = fields_at(query, key, level)
     reference, *planes = layouts.aligned(fields, layout)
-    known = np.array(fields.types, object)[fields.record.reference.type]
+    known = np.array(fields.tree.names, object)[fields.reference.type]
     rows, parts = _drawn(fields.best, MAX_POINTS // 2), []
     stages = {"Before alignment": "before alignment", "After alignment": "best guess"}
     for (stage, guess), plane in zip(stages.items(), planes, strict=True):
@@ -114,9 +127,7 @@ def _points(xy: np.ndarray, **columns: Any) -> pd.DataFrame:
 
 
 def _by_name(fields: Fields, groups: Any, title: str) -> Spec:
-    order = {label: place for place, label in enumerate(fields.categories)}
-    before_unknown = len(order) - 1.5
-    groups = sorted(groups, key=lambda group: order.get(group, before_unknown))
+    groups = in_tree_order(fields.tree, groups)
     legend = {"title": title, "columns": 1 + (len(groups) - 1) // 24, "symbolOpacity": 1}
     return name("value", scale={"domain": groups, "range": colors_of(fields, groups)}, legend=legend)
 

@@ -11,7 +11,9 @@ from ...analysis.groups import thinned
 from ...analysis.markers import SELECTION, markers
 from ...palette import RAMP
 from ...results.fields import Fields
+from ...results.levels import fields_at
 from ...results.names import DEFAULT_KEY
+from ..coloring import in_tree_order
 from ..spec import Spec, long_table, marks, name, number
 
 if TYPE_CHECKING:
@@ -20,12 +22,14 @@ if TYPE_CHECKING:
 PROFILE_CELLS = 300
 
 
-def marker_heatmap(query: AnnData, model: "Model | None" = None, *, n_genes: int = 5, key: str = DEFAULT_KEY) -> Spec:
+def marker_heatmap(
+    query: AnnData, model: "Model | None" = None, *, n_genes: int = 5, level: str | None = None, key: str = DEFAULT_KEY
+) -> Spec:
     """Each type's most important genes, and how strongly the cells under each label express them.
 
     The arguments are those of `markers`. Each gene is scaled from its lowest to its highest label.
     """
-    levels = marker_levels(query, markers(query, model, n_genes=n_genes, key=key), key=key)
+    levels = marker_levels(fields_at(query, key, level), markers(query, model, n_genes=n_genes, level=level, key=key))
     table = long_table(levels, "label", "gene", "mean")
     table["level"] = ((levels - levels.min()) / (levels.max() - levels.min()).clip(lower=1e-9)).to_numpy().ravel()
     chart = marks(
@@ -39,10 +43,10 @@ def marker_heatmap(query: AnnData, model: "Model | None" = None, *, n_genes: int
     return chart | size | {"data": table, "title": f"The top {n_genes} genes of each type"}
 
 
-def marker_levels(query: AnnData, table: pd.DataFrame, *, key: str = DEFAULT_KEY) -> pd.DataFrame:
+def marker_levels(fields: Fields, table: pd.DataFrame) -> pd.DataFrame:
     """Mean log expression under each label (rows) of the genes in a `markers` table, spelled as in the query."""
-    fields, cells = Fields(query, key), all_genes(query, key=key)
-    labels = fields.labels.remove_unused_categories()
+    cells, labels = all_genes(fields.query, key=fields.key), fields.labels.remove_unused_categories()
+    labels = labels.reorder_categories(in_tree_order(fields.tree, labels.categories))
     wanted = table.loc[table["type"].isin([*labels.categories, SELECTION]), "gene"].drop_duplicates().tolist()
     if not wanted:
         return pd.DataFrame(index=labels.categories)

@@ -6,19 +6,24 @@ import pandas as pd
 from anndata import AnnData
 
 from ...analysis.metrics import Truth, rejection_curve, rejection_now
-from ...results.fields import Fields
+from ...results.levels import fields_at
 from ...results.names import DEFAULT_KEY
 from ..spec import FILL, INK, Data, Spec, live_domain, marks, number
 
 
 def rejection(
-    query: AnnData, truth_key: str | None = None, *, label_map: Mapping | None = None, key: str = DEFAULT_KEY
+    query: AnnData,
+    truth_key: str | None = None,
+    *,
+    label_map: Mapping | None = None,
+    level: str | None = None,
+    key: str = DEFAULT_KEY,
 ) -> Spec:
     """What rejecting more cells buys in accuracy or, with no truth, how many cells each outlier fraction rejects.
 
     The dot is where the thresholds stand. `truth_key` and `label_map` are as for `evaluate`.
     """
-    fields = Fields(query, key)
+    fields = fields_at(query, key, level)
     truth = None if truth_key is None else Truth.read(fields, truth_key, label_map)
     now = pd.DataFrame([rejection_now(fields, truth)])
     return curve(rejection_curve(fields, truth), now, truth is not None) | {"width": 300, "height": 180}

@@ -14,16 +14,25 @@ from ...methods.base import Method
 from ...methods.rejection.doublets import Doublets, shared_between_parents
 from ...methods.rejection.doubt import group_doubts
 from ...methods.rejection.droplets import Droplets
-from ...methods.rejection.novelty import Novelty
+from ...methods.rejection.lineages import lineage_confidence
+from ...methods.rejection.novelty import Lineages, Novelty
+from ...methods.rejection.separation import shared_out
 from ...methods.training.run import Run
+from ...prepare.cells import Cells
 from ...prepare.matrix.rows import row_range
-from ...results.writing import Answers
-from ..job import Job
-from ..models.model import Model
+from ...prepare.types.tree import Tree
+from ...results.answers import Answers
+from ..models.classifier import Classifier
 from .reader import Reader
 from .sampling import sample_cells
 
 PIECE_CELLS = 512  # dense pieces of this size stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class Query:
+    cells: Cells  # on one classifier's genes
+    batches: Tensor | None
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,8 @@ class Labeller:
     novelty: Novelty
     doubts: Tensor | None
     doublets: Doublets | None
+    inseparable: tuple[Tensor, Tensor]  # the arguments of `shared_out`
+    lineages: Tensor
 
     @torch.no_grad()
     def __call__(self, cells: sparse.csr_array, batches: Tensor | None) -> Answers:
@@ -54,58 +65,72 @@ class Labeller:
         before = self.reader.method.predict(x)
         if self.offsets is not None and batches is not None:
             x = x - self.offsets[batches.to(x.device)]
-        proba, embedding = before if self.adapted is self.reader.method else self.adapted.predict(x, neighbourhood)
-        if self.doubts is not None:
-            proba = proba @ self.doubts
+        after = before if self.adapted is self.reader.method else self.adapted.predict(x, neighbourhood)
         empty, parents = self.droplets(cells), torch.full((len(x), 2), -1)
         if self.doublets is not None:
             parents = self.doublets(cells, neighbourhood)
             parents[torch.from_numpy(empty)] = -1
-            proba = proba if self.adapted.published else shared_between_parents(proba, parents)
+        proba = self._settled(after.proba, parents)
+        confidence = proba[:, :0]
+        if self.lineages.shape[1]:
+            own = self._settled(self.adapted.own_probabilities(after), parents)
+            confidence = lineage_confidence(proba, own, self.lineages.to(proba.device))
+        novelty = self.novelty.score(neighbourhood).cpu().numpy()
         return Answers(
             proba=proba.cpu().numpy(),
-            unadapted=before.proba.argmax(1).short().cpu().numpy(),
-            novelty=self.novelty.score(neighbourhood).cpu().numpy(),
+            unadapted=shared_out(before.proba, *self.inseparable).argmax(1).short().cpu().numpy(),
+            novelty=np.ascontiguousarray(novelty[:, -1]),
             n_genes=np.diff(cells.indptr).astype(np.int32),
             empty=empty,
             parents=parents.short().cpu().numpy(),
-            embedding=embedding.cpu().numpy(),
+            embedding=after.embedding.cpu().numpy(),
             unadapted_embedding=before.embedding.cpu().numpy(),
             components=neighbourhood.components.cpu().numpy(),
+            lineage_confidence=confidence.cpu().numpy(),
+            lineage_novelty=novelty[:, :-1],
         )
 
+    def _settled(self, proba: Tensor, parents: Tensor) -> Tensor:
+        """With the doubts about whole groups, about types that cannot be told apart, and about doublets."""
+        if self.doubts is not None:
+            proba = proba @ self.doubts
+        proba = shared_out(proba, *self.inseparable)
+        return proba if self.doublets is None or self.adapted.published else shared_between_parents(proba, parents)
 
-def fit_labeller(model: Model, job: Job, run: Run, *, adapt: bool) -> tuple[Labeller, Answers | None]:
+
+def fit_labeller(
+    classifier: Classifier, query: Query, tree: Tree, run: Run, *, adapt: bool
+) -> tuple[Labeller, Answers | None]:
     """Adapt a copy of the model on a bounded sample of the query. If that is the whole query, its answers come too."""
-    present = torch.from_numpy(job.query.present)
-    reader = Reader.of(model, present, run.device)
-    levels = model.levels if present.all() else model.levels.among(present)
-    rows, cells, droplets = sample_cells(job.query, levels.mean, run)
+    present = torch.from_numpy(query.cells.present)
+    reader = Reader.of(classifier, present, run.device)
+    levels = classifier.levels if present.all() else classifier.levels.among(present)
+    rows, cells, droplets = sample_cells(query.cells, levels.mean, run)
     x, capped = reader.read(cells), reader.method.capped_cells(cells)
     graph, neighbourhood = NeighbourGraph.fit(capped, run)
 
     method = adapted = reader.method
-    sample, offsets = Sample(x, neighbourhood, model.landmarks), None
+    sample, offsets = Sample(x, neighbourhood, classifier.landmarks), None
     if adapt and len(rows) >= constants.ADAPTABLE_CELLS and not run.stopped:
         adapted = method.adapt(sample, run)
-        if job.batches is not None and not run.stopped:
-            batches = job.batches[rows].to(run.device)
-            offsets = query_offsets(sample, adapted.scores, batches, int(job.batches.max()) + 1)
+        if query.batches is not None and not run.stopped:
+            batches = query.batches[rows].to(run.device)
+            offsets = query_offsets(sample, adapted.scores, batches, int(query.batches.max()) + 1)
             sample = replace(sample, x=x.less(offsets, batches))
             adapted = method.adapt(sample, run)
 
-    guesses, doubts = _guesses(adapted, sample), None
+    inseparable, doubts = (classifier.groups, classifier.group_shares), None
+    guesses = shared_out(adapted.predict(sample.x.whole(), neighbourhood).proba, *inseparable).argmax(1)
     if adapted is not method and not method.published:
-        centres = sample.x.means(guesses, len(model.types)) / method.cell_length
+        centres = sample.x.means(guesses, len(classifier.types)) / method.cell_length
         doubts = group_doubts(centres, guesses.bincount(minlength=len(centres)).float(), method.gaussians)
-    doublets = None if model.space.scaled else Doublets.fit(cells, graph, guesses, run)
-    variable = model.profile.most_variable(constants.N_GENES, constants.BETWEEN_TYPES)
+    doublets = None if classifier.space.scaled else Doublets.fit(cells, graph, guesses, run)
+    variable = classifier.profile.most_variable(constants.N_GENES, constants.BETWEEN_TYPES)
     variable = torch.cat([variable, graph.genes]).unique()
-    novelty = Novelty.fit(levels, capped, variable[present[variable]], neighbourhood, guesses, run)
-    labeller = Labeller(reader, adapted, offsets, graph, droplets, novelty, doubts, doublets)
-    is_whole = len(rows) == job.query.n_cells
-    return labeller, labeller.label(cells, x.whole(), neighbourhood, job.batches) if is_whole else None
-
-
-def _guesses(method: Method, sample: Sample) -> Tensor:
-    return method.predict(sample.x.whole(), sample.neighbourhood).proba.argmax(1)
+    lineages = Lineages(torch.from_numpy(tree.lineages(classifier.types)), classifier.type_sizes.float())
+    novelty = Novelty.fit(levels, capped, variable[present[variable]], neighbourhood, guesses, lineages, run)
+    labeller = Labeller(
+        reader, adapted, offsets, graph, droplets, novelty, doubts, doublets, inseparable, lineages.groups
+    )
+    is_whole = len(rows) == query.cells.n_cells
+    return labeller, labeller.label(cells, x.whole(), neighbourhood, query.batches) if is_whole else None

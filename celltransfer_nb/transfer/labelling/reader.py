@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ...methods.base import Method
 from ...methods.training.values import DenseRows, rescale
-from ..models.model import Model
+from ..models.classifier import Classifier
 
 
 @dataclass(frozen=True)
@@ -20,14 +20,14 @@ class Reader:
     device: torch.device
 
     @classmethod
-    def of(cls, model: Model, present: Tensor, device: torch.device) -> Self:
+    def of(cls, classifier: Classifier, present: Tensor, device: torch.device) -> Self:
         """For a query that has these of the model's genes."""
-        method, columns, share = model.scorer.replace(), model.columns, 1.0
+        method, columns, share = classifier.scorer.replace(), classifier.columns, 1.0
         if not present.all():
-            if rebuilt := method.for_genes(model.profile, columns, present):
+            if rebuilt := method.for_genes(classifier.profile, columns, present):
                 method, columns = rebuilt
-            elif not model.space.scaled:
-                counts = model.type_sizes.float() @ model.levels.mean
+            elif not classifier.space.scaled:
+                counts = classifier.type_sizes.float() @ classifier.levels.mean
                 share = float(counts[present].sum() / counts.sum())
         return cls(method.to(device), columns, share, device)
 

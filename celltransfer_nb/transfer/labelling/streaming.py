@@ -8,16 +8,15 @@ from torch import Tensor
 
 from ...methods.training.run import Run
 from ...prepare.cells import Cells
-from ...results.writing import Answers
-from ..job import Job
-from .labeller import Labeller
+from ...results.answers import Answers
+from .labeller import Labeller, Query
 
 
-def label_all(labeller: Labeller, job: Job, run: Run) -> Answers:
-    n_cells, answers = job.query.n_cells, None
+def label_all(labeller: Labeller, query: Query, run: Run) -> Answers:
+    n_cells, answers = query.cells.n_cells, None
     run.report("Labelling", 0, n_cells)
-    chunked_by_row = hasattr(job.query.matrix, "dask") and job.query.matrix.numblocks[0] > 1
-    for rows, part in _with_dask(labeller, job) if chunked_by_row else _here(labeller, job):
+    chunked_by_row = hasattr(query.cells.matrix, "dask") and query.cells.matrix.numblocks[0] > 1
+    for rows, part in _with_dask(labeller, query) if chunked_by_row else _here(labeller, query):
         answers = answers or Answers(*(np.empty((n_cells, *array.shape[1:]), array.dtype) for array in part))
         for whole, array in zip(answers, part, strict=True):
             whole[rows] = array
@@ -26,23 +25,23 @@ def label_all(labeller: Labeller, job: Job, run: Run) -> Answers:
     return answers
 
 
-def _here(labeller: Labeller, job: Job) -> Iterator[tuple[slice, Answers]]:
-    for rows in job.query.blocks():
-        yield rows, labeller(job.query.read(rows), _batches(job, rows))
+def _here(labeller: Labeller, query: Query) -> Iterator[tuple[slice, Answers]]:
+    for rows in query.cells.blocks():
+        yield rows, labeller(query.cells.read(rows), _batches(query, rows))
 
 
-def _with_dask(labeller: Labeller, job: Job) -> Iterator[tuple[slice, Answers]]:
+def _with_dask(labeller: Labeller, query: Query) -> Iterator[tuple[slice, Answers]]:
     """One task per block, on the current `dask.distributed` client if there is one.
 
     A task depends on nothing but its inputs, so the scheduler can run it again elsewhere if its worker dies.
     """
     import dask
 
-    blocks = list(job.query.blocks())
-    matrix = job.query.matrix.rechunk((tuple(rows.stop - rows.start for rows in blocks), -1))
-    tools = dask.delayed([labeller, job.query], traverse=False)
+    blocks = list(query.cells.blocks())
+    matrix = query.cells.matrix.rechunk((tuple(rows.stop - rows.start for rows in blocks), -1))
+    tools = dask.delayed([labeller, query.cells], traverse=False)
     tasks = [
-        dask.delayed(_label_block)(tools, block, rows.start, _batches(job, rows))
+        dask.delayed(_label_block)(tools, block, rows.start, _batches(query, rows))
         for rows, block in zip(blocks, matrix.to_delayed()[:, 0], strict=True)
     ]
     return zip(blocks, dask.compute(*tasks), strict=True)
@@ -53,5 +52,5 @@ def _label_block(tools: tuple[Labeller, Cells], block: Any, start: int, batches:
     return labeller(cells.normalise(block, start), batches)
 
 
-def _batches(job: Job, rows: slice) -> Tensor | None:
-    return None if job.batches is None else job.batches[rows].clone()  # a view would pickle the whole tensor
+def _batches(query: Query, rows: slice) -> Tensor | None:
+    return None if query.batches is None else query.batches[rows].clone()  # a view would pickle the whole tensor

@@ -1,6 +1,7 @@
-"""Opening a model of format 1, by working out what format 2 stores from what that stored."""
+"""Opening a model of an earlier format, by working out what today's stores from what that stored."""
 
 from dataclasses import replace
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -9,17 +10,35 @@ from torch import Tensor
 from ...methods.base import Method, State
 from ...methods.consensus import Consensus
 from ...methods.linear import Linear
+from ...methods.registry import untrained
 from ...methods.rejection.markers import Levels
 from ...methods.rejection.thresholds import confidence_quantiles
 from ...methods.training.gaussian import Gaussians
 from ...methods.training.run import Run
 from ...methods.training.values import Moments
+from .classifier import under
 
 COUNT_FACTOR = 1 / 3  # format 1 read log counts per 3,333, and did not centre its cells
 SIMULATED_CELLS = 10_000
 
 
-def from_format_1(arrays: State, scorer: Method, *, scaled: bool) -> tuple[State, Method]:
+def in_current_format(arrays: State, facts: dict[str, Any]) -> tuple[State, dict[str, Any]]:
+    """Formats 1 and 2 hold one classifier, whose types have no parents and are all told apart."""
+    if facts["format_version"] > 2:
+        return arrays, facts
+    if facts["format_version"] == 1:
+        scorer = untrained(facts["params"]["method"], facts["options"]).replace(**under("scorer.", arrays))
+        arrays, scorer = _from_format_1(arrays, scorer, scaled=facts["space"]["scaled"])
+        arrays = {name: array for name, array in arrays.items() if not name.startswith("scorer.")}
+        arrays |= {f"scorer.{name}": array for name, array in scorer.state.items()}
+    n_types = len(facts["types"])
+    arrays = arrays | {"groups": torch.arange(n_types), "group_shares": torch.ones(n_types)}
+    tree = {"levels": ["type"], "paths": [[name] for name in facts["types"]], "ids": {}}
+    new_arrays = {f"0.{name}": array for name, array in arrays.items()} | {"quantiles": arrays["quantiles"]}
+    return new_arrays, facts | {"tree": tree, "matches": None, "classifiers": {"reference": facts}}
+
+
+def _from_format_1(arrays: State, scorer: Method, *, scaled: bool) -> tuple[State, Method]:
     """The arrays and the method, as format 2 would hold them."""
     old = Moments(*(arrays[f"profile.{name}"] for name in Moments._fields))
     profile, columns = _undamped(old, scaled=scaled), arrays["columns"]

@@ -1,28 +1,20 @@
-"""A trained model, and what it remembers of its reference."""
+"""A trained model: a classifier for each reference, and the names that they share."""
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import torch
-from anndata import AnnData
+import pandas as pd
 from torch import Tensor
 
-from ...methods.adaptation.neighbours import Landmarks
 from ...methods.base import Method
-from ...methods.registry import untrained
-from ...methods.rejection.markers import Levels
-from ...methods.training.values import Moments, dense_columns
-from ...prepare.genes.space import GeneSpace
-from ...prepare.matrix.expression import select_expression
 from ...prepare.notes import Note
-from ...prepare.pairing import prepare_query
+from ...prepare.types.tree import Tree
 from . import model_file
-from .migration import from_format_1
-
-_ARRAYS = ("columns", "baseline", "quantiles", "fixed_thresholds", "important", "type_sizes")
-_PLAIN = ("types", "colors", "params", "stopped")
+from .classifier import Classifier, under
+from .migration import in_current_format
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,70 +24,87 @@ class Model:
     Attributes
     ----------
     types
-        The reference's types.
+        The reference's types, at the finest level.
     params
         How it was trained.
     stopped
         Whether training was interrupted.
+    matches
+        With several references, how their names were joined, as `match_types` gives it.
     scorer
-        A differentiable torch module from log expression of `features` to a score for each type.
+        A differentiable torch module from log expression of `features` to a score for each type. With several
+        references, it is the leading one's, for that reference's types.
     """
 
-    types: list[str]
-    colors: list[str]
+    tree: Tree
+    colors: list[str]  # of `tree.names`
+    quantiles: Tensor  # of held-out cells' confidence in each of those
     params: dict[str, Any]
     notes: list[Note]
     stopped: bool
-    space: GeneSpace
-    scorer: Method
-    columns: Tensor  # of `space`, which the scorer reads
-    baseline: Tensor  # the reference's mean cell on those
-    profile: Moments  # of each type's log values
-    levels: Levels
-    landmarks: Landmarks
-    type_sizes: Tensor
-    quantiles: Tensor
-    fixed_thresholds: Tensor
-    important: Tensor  # types by columns of `space`
+    classifiers: dict[str, Classifier]  # by the reference's name
+    matches: pd.DataFrame | None
 
     def __repr__(self) -> str:
-        size = f"{len(self.types)} types, {int(self.type_sizes.sum()):,} reference cells, {len(self.space):,} genes"
+        n_cells = sum(int(classifier.type_sizes.sum()) for classifier in self.classifiers.values())
+        levels = f" at {len(self.tree.levels)} levels" if self.tree.has_levels else ""
+        references = f" in {len(self.classifiers)} references" if len(self.classifiers) > 1 else ""
+        size = f"{len(self.types)} types{levels}, {n_cells:,} reference cells{references}, {len(self.genes):,} genes"
         stopped = " (stopped early)" if self.stopped else ""
         return f"<Model {self.method!r}{stopped}: {size}>"
+
+    @property
+    def types(self) -> list[str]:
+        return self.tree.types
 
     @property
     def method(self) -> str:
         return self.params["method"]
 
+    @cached_property
+    def lead_name(self) -> str:
+        """The reference whose embedding and genes stand for all: one of cells, with many genes and types."""
+
+        def merit(name: str) -> tuple[bool, bool, int, int]:
+            classifier = self.classifiers[name]
+            has_cells = len(classifier.landmarks.types) > 5 * len(classifier.types)
+            has_most_genes = 2 * len(classifier.space) > max(len(other.space) for other in self.classifiers.values())
+            return has_cells, has_most_genes, len({*classifier.types} & {*self.types}), len(classifier.space)
+
+        return max(self.classifiers, key=merit)
+
+    @property
+    def lead(self) -> Classifier:
+        return self.classifiers[self.lead_name]
+
+    @property
+    def scorer(self) -> Method:
+        return self.lead.scorer
+
     @property
     def genes(self) -> np.ndarray:
         """Every gene that a query is matched on."""
-        return self.space.names
+        return self.lead.genes
 
     @property
     def features(self) -> np.ndarray:
         """The genes that the classifier reads."""
-        return self.space.names[self.columns.numpy()]
+        return self.lead.features
 
-    @property
-    def types_overlap(self) -> bool:
-        """Whether even the reference's held-out cells are mostly guesswork. The papers' forms never ask."""
-        return bool(self.quantiles.median() < 0.5) and not self.scorer.published
-
-    def read_features(self, adata: AnnData, rows: np.ndarray, **matrix: Any) -> Tensor:
-        """Log expression of `features` in these ascending rows. `matrix` may hold `layer` and `scale`."""
-        cells, _ = prepare_query(select_expression(adata, "query", **matrix), self.space)
-        return dense_columns(cells.read(rows), self.columns).contiguous()
+    def classifier_of(self, name: str) -> Classifier:
+        """The one that speaks for a type."""
+        return next(classifier for classifier in [self.lead, *self.classifiers.values()] if name in classifier.types)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file of arrays and JSON. An old model at `path` stays whole until the new one is."""
-        arrays = {name: getattr(self, name) for name in _ARRAYS}
-        parts = {name: getattr(self, name)._asdict() for name in ("profile", "levels", "landmarks")}
-        for part, named in (parts | {"scorer": self.scorer.state}).items():
-            arrays |= {f"{part}.{name}": array for name, array in named.items()}
-        facts = {name: getattr(self, name) for name in _PLAIN}
-        facts |= {"notes": self.notes, "space": self.space.to_json(), "options": self.scorer.options}
-        model_file.write(path, arrays, facts)
+        arrays, classifiers = {"quantiles": self.quantiles}, {}
+        for number, (name, classifier) in enumerate(self.classifiers.items()):
+            own_arrays, classifiers[name] = classifier.to_file()
+            arrays |= {f"{number}.{title}": array for title, array in own_arrays.items()}
+        facts = {name: getattr(self, name) for name in ("colors", "params", "notes", "stopped")}
+        facts["tree"] = {"levels": self.tree.levels, "paths": self.tree.paths, "ids": self.tree.ids}
+        facts["matches"] = None if self.matches is None else self.matches.to_dict("list")
+        model_file.write(path, arrays, facts | {"classifiers": classifiers})
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -106,26 +115,22 @@ def load(path: str | os.PathLike[str]) -> Model:
     InputError
         If the file is missing, damaged, oversized, not a model, or from a newer version.
     """
-    with model_file.reading(path) as (arrays, facts):
-
-        def part(prefix: str) -> dict[str, Tensor]:
-            return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-
-        space = GeneSpace.from_json(facts["space"])
-        scorer = untrained(facts["params"]["method"], facts["options"]).replace(**part("scorer."))
-        if facts["format_version"] == 1:
-            arrays, scorer = from_format_1(arrays, scorer, scaled=space.scaled)
-        stored: dict[str, Any] = {name: arrays[name] for name in _ARRAYS} | {name: facts[name] for name in _PLAIN}
+    with model_file.reading(path) as stored:
+        arrays, facts = in_current_format(*stored)
+        tree, method = facts["tree"], facts["params"]["method"]
         model = Model(
-            **stored,
+            tree=Tree(tuple(tree["levels"]), tuple(map(tuple, tree["paths"])), tree["ids"]),
+            colors=facts["colors"],
+            quantiles=arrays["quantiles"],
+            params=facts["params"],
             notes=[Note(*note) for note in facts["notes"]],
-            space=space,
-            scorer=scorer,
-            profile=Moments(**part("profile.")),
-            levels=Levels(**part("levels.")),
-            landmarks=Landmarks(**part("landmarks.")),
+            stopped=facts["stopped"],
+            classifiers={
+                name: Classifier.from_file(under(f"{number}.", arrays), own, method)
+                for number, (name, own) in enumerate(facts["classifiers"].items())
+            },
+            matches=facts["matches"] and pd.DataFrame(facts["matches"]).rename(index=str),
         )
-        n_types = model.scorer(torch.zeros(1, len(model.features))).shape[1]
-        if model.profile.mean.shape != (n_types, len(model.space)) or len(model.types) != n_types:
+        if len(model.quantiles) != len(model.tree.names) or not {*model.lead.types} <= {*model.tree.names}:
             raise ValueError("its parts do not fit together")
         return model

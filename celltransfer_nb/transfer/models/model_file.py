@@ -17,7 +17,7 @@ from ...io.atomic import replacing
 from ...io.reading import holds_cells
 
 FORMAT = "celltransfer-nb model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 2**30
 MAX_HEADER_BYTES = 2**25
 

@@ -1,9 +1,11 @@
 """From a reference's cells and labels to a model."""
 
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import torch
 import torch.nn.functional as F
 from scipy import sparse
@@ -15,15 +17,20 @@ from ...methods.adaptation.neighbours import Landmarks
 from ...methods.base import Method
 from ...methods.rejection.droplets import fewest_genes
 from ...methods.rejection.markers import Levels, marker_weights
+from ...methods.rejection.separation import shared_out
 from ...methods.rejection.thresholds import confidence_quantiles
 from ...methods.training.algebra import split_groups
 from ...methods.training.run import Run
 from ...methods.training.splits import stratified_sample
 from ...methods.training.values import DenseRows, Moments, dense_columns
-from ...palette import type_colors
+from ...palette import tree_colors, type_colors
 from ...prepare.cells import Cells
 from ...prepare.labels import Labels
 from ...prepare.notes import Note
+from ...prepare.types.tree import Tree
+from ..references.sources import signed
+from .classifier import Classifier
+from .inseparable import inseparable_types
 from .model import Model
 
 MAX_CELLS = 20_000
@@ -38,16 +45,55 @@ class Reference:
     batches: Tensor | None
     notes: list[Note]
 
+
+@dataclass(frozen=True)
+class Training:
+    """All that a model is trained from."""
+
+    references: dict[str, Reference]
+    tree: Tree
+    matches: pd.DataFrame | None
+    naming_notes: list[Note]
+
     @property
-    def types(self) -> list[str]:
-        return self.labels.types
+    def notes(self) -> list[Note]:
+        own = (signed(one.notes, name, len(self.references)) for name, one in self.references.items())
+        return [*chain.from_iterable(own), *self.naming_notes]
 
     @property
     def colors(self) -> list[str]:
-        return self.labels.colors or type_colors(len(self.types))
+        if self.tree.has_levels:
+            return tree_colors(self.tree.names, self.tree.parents)
+        own = next(iter(self.references.values())).labels.colors
+        return own if own and len(self.references) == 1 else type_colors(len(self.tree.types))
 
 
-def fit_model(reference: Reference, method: Method, params: dict[str, Any], run: Run) -> Model:
+class Fitted(NamedTuple):
+    classifier: Classifier
+    held_out: Tensor  # probabilities for reference cells that it was not trained on
+    notes: list[Note]
+
+
+def fit_model(training: Training, method: Method, params: dict[str, Any], run: Run) -> Model:
+    tree, colors, notes, fitted = training.tree, training.colors, training.notes, {}
+    for name, reference in training.references.items():
+        run.restart()
+        run.types, run.colors = (types := reference.labels.types), [colors[tree.positions[one]] for one in types]
+        fitted[name] = fit_classifier(reference, method, run)
+        notes += signed(fitted[name].notes, name, len(training.references))
+    return Model(
+        tree=tree,
+        colors=colors,
+        quantiles=_quantiles(tree, list(fitted.values())),
+        params=params | method.options,
+        notes=notes,
+        stopped=run.stopped,
+        classifiers={name: one.classifier for name, one in fitted.items()},
+        matches=training.matches,
+    )
+
+
+def fit_classifier(reference: Reference, method: Method, run: Run) -> Fitted:
     labels = reference.labels
     rows, types, values, notes = _training_cells(reference, run)
     method = method.for_scaled_values() if reference.cells.space.scaled else method
@@ -63,13 +109,10 @@ def fit_model(reference: Reference, method: Method, params: dict[str, Any], run:
     shown = stratified_sample(types, N_LANDMARKS, run)
     landmarks = Landmarks(x.apply(scorer.embed)[shown.to(run.device)].cpu(), types[shown], rows[shown])
     few = values[:: 1 + len(rows) // 300]
-    scorer, held_out = scorer.cpu(), held_out.cpu()
-    return Model(
+    groups, group_shares, group_notes = inseparable_types(scorer, x, types.to(run.device), labels.types)
+    scorer, held_out = scorer.cpu(), shared_out(held_out.cpu(), groups, group_shares)
+    classifier = Classifier(
         types=labels.types,
-        colors=reference.colors,
-        params=params | scorer.options,
-        notes=[*reference.notes, *notes],
-        stopped=run.stopped,
         space=reference.cells.space,
         scorer=scorer,
         columns=columns,
@@ -81,7 +124,23 @@ def fit_model(reference: Reference, method: Method, params: dict[str, Any], run:
         quantiles=torch.from_numpy(confidence_quantiles(held_out.numpy())),
         fixed_thresholds=scorer.fixed_thresholds(held_out.argmax(1).bincount(minlength=len(labels.types))),
         important=columns[_important(scorer, scorer.prepare(profile.mean[:, columns]))],
+        groups=groups,
+        group_shares=group_shares,
     )
+    return Fitted(classifier, held_out, [*notes, *group_notes])
+
+
+def _quantiles(tree: Tree, fitted: list[Fitted]) -> Tensor:
+    """Of the held-out cells' confidence in each name of the tree, from the first reference that has it."""
+    rows: dict[str, np.ndarray] = {}
+    for classifier, _, _ in fitted:
+        rows = dict(zip(classifier.types, classifier.quantiles.numpy(), strict=True)) | rows
+    for classifier, held_out, _ in fitted:
+        for groups in tree.lineages(classifier.types).T:
+            codes, members = np.unique(groups, return_inverse=True)
+            summed = (held_out @ F.one_hot(torch.from_numpy(members)).float()).clamp(max=1).numpy()
+            rows = dict(zip([tree.names[code] for code in codes], confidence_quantiles(summed), strict=True)) | rows
+    return torch.from_numpy(np.array([rows[name] for name in tree.names]))
 
 
 def _training_cells(reference: Reference, run: Run) -> tuple[Tensor, Tensor, sparse.csr_array, list[Note]]:

@@ -56,6 +56,12 @@ def close(widget: w.Widget) -> None:
     widget.close()
 
 
+def empty(box: w.Box) -> None:
+    old, box.children = box.children, []
+    for child in old:
+        close(child)
+
+
 def text(words: str, look: str = "soft") -> str:
     return f'<div class="ct-{look}">{escape(words)}</div>'
 

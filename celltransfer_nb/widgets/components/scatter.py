@@ -10,7 +10,8 @@ import traitlets
 
 from ...analysis.groups import crosstab
 from ...palette import RAMP, UNKNOWN_COLOR, ramp_colors
-from ...plots.coloring import value_range
+from ...plots.coloring import in_tree_order, value_range
+from ...prepare.types.tree import Tree, ancestry
 from ...results.names import UNKNOWN
 from . import svg
 
@@ -44,17 +45,28 @@ class Scatter(anywidget.AnyWidget):
     def highlight(self, selected: np.ndarray) -> None:
         self.selected = np.packbits(selected).tobytes()
 
-    def color_groups(self, groups: pd.Categorical, colors: list[str], selected: np.ndarray) -> None:
-        """The legend counts the query's cells, which `selected` is a mask of."""
+    def color_groups(
+        self, groups: pd.Categorical, colors: list[str], selected: np.ndarray, tree: Tree | None = None
+    ) -> None:
+        """The legend counts the query's cells, which `selected` is a mask of. In a tree, a parent counts its branch."""
         names = groups.categories
         self._color(groups.codes, colors)
-        counts = crosstab(groups.codes[: len(selected)], selected, (len(names), 2)).tolist()
+        counts = crosstab(groups.codes[: len(selected)], selected, (len(names), 2))
+        own_cells = counts.sum(1).tolist()
+        counts = (counts if tree is None else tree.within(list(names), list(names)).T @ counts).tolist()
         anchors = self._anchors(groups.codes, len(names))
         entries = [
             {"name": name, "code": code, "color": colors[code], "cells": sum(counts[code]), "selected": counts[code][1]}
-            | {"anchor": None if name == UNKNOWN else anchors.get(code)}
+            | {"anchor": None if name == UNKNOWN else anchors.get(code), "own": own_cells[code]}
             for code, name in enumerate(names)
         ]
+        if tree is not None:
+            parents = set(tree.parents.values())
+            entries = [
+                entries[names.get_loc(name)]
+                | {"depth": len(ancestry(name, tree.parents)) - 1, "branches": name in parents}
+                for name in in_tree_order(tree, names)
+            ]
         self.legend = {"entries": sorted(entries, key=lambda entry: entry["name"] != UNKNOWN)}
 
     def color_numbers(self, values: np.ndarray, title: str) -> None:
@@ -68,8 +80,8 @@ class Scatter(anywidget.AnyWidget):
         """The map and its legend as they stand, in SVG."""
         step = 1 + len(self.xy) // STILL_CELLS
         xy = self.xy[::step] / 65535 * [400, -340] + [10, 350]
-        entries = sorted(self.legend["entries"], key=lambda entry: -entry["cells"])[:STILL_NAMES]
-        names = [f"{entry['cells']:,} {entry['name']}" for entry in entries if entry["cells"]]
+        entries = sorted(self.legend["entries"], key=lambda entry: -entry["own"])[:STILL_NAMES]
+        names = [f"{entry['own']:,} {entry['name']}" for entry in entries if entry["own"]]
         body = '<rect width="100%" height="100%" fill="white"/>'
         body += svg.dots(xy, self.shades[::step], self.colors, size=4)
         body += svg.legend(names, [entry["color"] for entry in entries], (440, 16))

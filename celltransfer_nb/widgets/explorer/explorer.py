@@ -32,10 +32,11 @@ def explore(
     *,
     truth_key: str | None = None,
     label_map: Mapping | None = None,
-    reference: AnnData | None = None,
+    reference: Any = None,
     model: "Model | None" = None,
     groupby: str | None = None,
     sample_key: str | None = None,
+    level: str | None = None,
     layout: str | None = None,
     color: str = "label",
     key: str = DEFAULT_KEY,
@@ -54,8 +55,8 @@ def explore(
     label_map
         As for `evaluate`.
     reference
-        The reference that labelled the query. The map then opens on both batches, and colours the reference's cells
-        by its own genes and `obs` columns too.
+        The reference that labelled the query, or all of them. The map then opens on both batches, and colours the
+        reference's cells by its own genes and `obs` columns too.
     model
         The model that labelled the query, for gene attributions. Everything else works without it.
     groupby
@@ -63,6 +64,8 @@ def explore(
         has, or k-means clusters.
     sample_key
         The `obs` column of samples. By default the `batch_key` that `annotate` was given.
+    level
+        The level of the types to open at. By default the finest.
     layout
         The first map: "quick", "umap", "tsne" or an `obsm` key. By default the query's own UMAP or tSNE, else "quick".
     color
@@ -93,16 +96,24 @@ class Explorer(w.VBox):
     selection = traitlets.Any(help="The selected cells' positions, as a sorted list. Also takes a mask or barcodes.")
 
     def __init__(
-        self, query: AnnData, *, layout: str | None = None, color: str = "label", key: str = DEFAULT_KEY, **options: Any
+        self,
+        query: AnnData,
+        *,
+        level: str | None = None,
+        layout: str | None = None,
+        color: str = "label",
+        key: str = DEFAULT_KEY,
+        **options: Any,
     ) -> None:
         """The options are those of `explore`."""
         super().__init__([assets()], _view_count=0)  # first, so that Vega is bundled while the cells are laid out
-        self.query, self.state = query, State(query, key, Options(**options))
+        self.query, self.state = query, State(query, key, Options(**options), level)
         self._was_shown = self._mirroring = False
         self._listed: np.ndarray | None = None
-        self._build(layout or ("auto" if self.state.options.reference is None else "After alignment"), color)
+        self._build(layout or ("auto" if self.state.reference is None else "After alignment"), color)
         self._draw()
         self.state.on_new_cells, self.state.on_change = self._build, self._draw
+        self.state.on_new_level = self._build_for_level
         self.state.follow()
         controls.styled(self, "explorer")
         self.observe(lambda _: self._draw(), "_view_count")
@@ -113,6 +124,15 @@ class Explorer(w.VBox):
     def corrections(self) -> list[Correction]:
         """The log of corrections, oldest first, as `replay` takes it."""
         return corrections(self.query, key=self.state.key)
+
+    @property
+    def level(self) -> str | None:
+        """The level of the types that every view shows, and that thresholds and corrections act on. It can be set."""
+        return self.state.fields.level
+
+    @level.setter
+    def level(self, level: str | None) -> None:
+        self.state.show_level(level)
 
     def select(self, cells: Any, *, add: bool = False, caption: str = "") -> None:
         """Select cells (a mask, positions or barcodes), or add them to the selection."""
@@ -158,14 +178,26 @@ class Explorer(w.VBox):
 
     def _build(self, layout: str = "auto", color: str = "label") -> None:
         state = self.state
-        self.header, self.footer, self.bar = Header(state), Footer(state), CorrectionBar(state)
-        self.map, self.thresholds = MapPanel(state, layout, color), ThresholdPanel(state)
-        self.tabs, self.details = Tabs(state), SelectionPanel(state)
-        state.on_gene_picked, state.on_naming = self.map.try_gene, self.bar.ask_for_name
-        top = controls.styled(w.HBox([self.map, self.thresholds]), "columns")
-        bottom = controls.styled(w.HBox([self.tabs, self.details]), "columns")
-        old, self.children = self.children, [assets(), self.header, top, self.bar, bottom, self.footer]
+        self.header, self.footer, self.map = Header(state), Footer(state), MapPanel(state, layout, color)
+        self._top, self._middle, self._bottom = (controls.styled(w.HBox(), "columns") for _ in range(3))
+        self._fill()
+        old, self.children = self.children, [assets(), self.header, self._top, self._middle, self._bottom, self.footer]
         _close_panels(old)
+
+    def _build_for_level(self) -> None:
+        """The map stays, with its zoom, and so does the open tab."""
+        old = [self.thresholds, self.bar, self.tabs, self.details]
+        self._fill(self.tabs.switch.value)
+        for panel in old:
+            controls.close(panel)
+
+    def _fill(self, tab: str | None = None) -> None:
+        state = self.state
+        self.thresholds, self.bar = ThresholdPanel(state), CorrectionBar(state)
+        self.tabs, self.details = Tabs(state, tab), SelectionPanel(state)
+        state.on_gene_picked, state.on_naming = self.map.try_gene, self.bar.ask_for_name
+        self._top.children, self._middle.children = [self.map, self.thresholds], [self.bar]
+        self._bottom.children = [self.tabs, self.details]
 
     def _draw(self) -> None:
         self._mirror()

@@ -17,6 +17,7 @@ from ...plots import coloring
 from ...prepare.labels import read_groups
 from ...results import changes
 from ...results.fields import Fields
+from ...results.levels import fields_at
 from ...results.selection import positions
 from ...results.snapshot import Snapshot
 from ...results.thresholds import Setting
@@ -39,7 +40,7 @@ class Options:
 
     truth_key: str | None = None
     label_map: Mapping | None = None
-    reference: AnnData | None = None
+    reference: Any = None
     model: "Model | None" = None
     groupby: str | None = None
     sample_key: str | None = None
@@ -48,18 +49,20 @@ class Options:
 class State:
     """The query is the only store of thresholds and corrections. Whoever shows the state sets the `on_` callbacks."""
 
-    def __init__(self, query: AnnData, key: str, options: Options) -> None:
+    def __init__(self, query: AnnData, key: str, options: Options, level: str | None = None) -> None:
         self.query, self.key, self.options = query, key, options
-        self.fields = Fields(query, key)
-        _check(self.fields, options)
+        self.fields, self._level = fields_at(query, key, level), level
+        self.reference = _lead_reference(self.fields, options.reference)
+        _check(self.fields.finest, options, self.reference)
         self.was_view = query.is_view
-        self.snapshot = Snapshot(self.fields)
+        self.snapshot = Snapshot(self.fields.finest)
         self.undone: list[tuple[str | None, np.ndarray]] = []
         self._doubts_seen = 0
         self._hold(np.array([], np.intp), "")
         self._read_truth()
 
         self.on_new_cells: Callable[[], object] = lambda: None  # or new predictions for them
+        self.on_new_level: Callable[[], object] = lambda: None
         self.on_change: Callable[[], object] = lambda: None
         self.on_gene_picked: Callable[[str], object] = lambda _: None
         self.on_naming: Callable[[], object] = lambda: None
@@ -86,6 +89,13 @@ class State:
     def sample_key(self) -> str | None:
         return self._first_column(self.options.sample_key, self.fields.record.params.get("batch_key"))
 
+    def show_level(self, level: str | None) -> None:
+        self.refresh()
+        self.fields, self._level, self._doubts_seen = fields_at(self.query, self.key, level), level, 0
+        self._read_truth()
+        self.on_new_level()
+        self.on_change()
+
     def select(self, cells: Any, *, add: bool = False, caption: str = "") -> None:
         rows = positions(self.query, cells)
         self.refresh()
@@ -109,12 +119,17 @@ class State:
     ) -> None:
         with self._writing():
             changes.set_threshold(
-                self.query, outlier_fraction, min_confidence=min_confidence, novelty=novelty, key=self.key
+                self.query,
+                outlier_fraction,
+                min_confidence=min_confidence,
+                novelty=novelty,
+                level=self.fields.level,
+                key=self.key,
             )
 
     def relabel(self, label: str | None) -> None:
         with self._writing():
-            changes.relabel(self.query, self.cells, label, key=self.key)
+            changes.relabel(self.query, self.cells, label, level=self.fields.level, key=self.key)
             self.undone, self._doubts_seen = [], 0
 
     def undo(self) -> None:
@@ -136,7 +151,7 @@ class State:
             return
         if self.key not in self.query.obs:
             return
-        before, now = self.snapshot, Snapshot(self.fields, self.snapshot)
+        before, now = self.snapshot, Snapshot(self.fields.finest, self.snapshot)
         if now.same(before):
             return
         self.snapshot, same_cells = now, now.same_cells(before)
@@ -145,6 +160,8 @@ class State:
             moved = [(label, now.positions_of(rows, before)) for label, rows in self.undone]
             self.undone = [(label, rows) for label, rows in moved if len(rows)]
         if not same_cells or not now.same_predictions(before):
+            levels = Fields(self.query, self.key).tree.levels[:-1]  # a new run may have others
+            self.fields = fields_at(self.query, self.key, self._level if self._level in levels else None)
             self._read_truth()
             self.on_new_cells()
         self.on_change()
@@ -176,18 +193,28 @@ class State:
         return next((name for name in names if name in self.query.obs), None)
 
 
-def _check(fields: Fields, options: Options) -> None:
+def _lead_reference(fields: Fields, references: Any) -> AnnData | None:
+    """The one whose cells the query has stored."""
+    if references is None or isinstance(references, AnnData):
+        return references
+    from ...transfer.references.sources import by_name
+
+    named = by_name(references)
+    return named.get(fields.record.lead or "", next(iter(named.values())))
+
+
+def _check(fields: Fields, options: Options, reference: AnnData | None) -> None:
     if not fields.query.n_obs:
         raise InputError("The query has no cells, so there is nothing to explore.")
     for column in filter(None, [options.truth_key, options.groupby, options.sample_key]):
         read_groups(fields.query, column)
-    if (reference := options.reference) is None:
+    if reference is None:
         return
     stored, label_key = fields.record.reference, fields.record.params.get("label_key")
     same = np.max(stored.row) < reference.n_obs
     if same and label_key is not None and label_key in reference.obs:
         pairs = set(zip(stored.type, read_groups(reference, label_key).codes[stored.row], strict=True))
-        same = len(pairs) < 1.5 * len(set(stored.type))  # spellings of one type may have been merged
+        same = len(pairs) < 1.5 * max(len(set(side)) for side in zip(*pairs, strict=True))  # some may have been merged
     if not same:
         raise InputError(
             "These are not the reference cells that labelled the query, or they have been subset or sorted since. "

@@ -2,9 +2,10 @@
 
 /**
  * Buttons are reused, so that the keyboard's focus and the scroll position outlast an update.
- * @type {(node: HTMLElement, legend: Legend, onPick: (code: number, add: boolean) => void) => void}
+ * `folded` has the parents whose branches are hidden.
+ * @type {(node: HTMLElement, legend: Legend, folded: Set<string>, onPick: (code: number, add: boolean) => void) => void}
  */
-function drawLegend(node, { entries, ramp }, onPick) {
+function drawLegend(node, { entries, ramp }, folded, onPick) {
   if (ramp || node.querySelector(".ct-ramp")) node.replaceChildren();
   if (ramp) {
     element("div", "ct-name", node, ramp.title).title = ramp.title;
@@ -14,22 +15,39 @@ function drawLegend(node, { entries, ramp }, onPick) {
     return;
   }
   while (node.children.length > entries.length) node.lastChild?.remove();
+  node.classList.toggle("ct-tree", entries.some((entry) => entry.branches));
+  let foldedAt = Infinity; // the depth of the folded parent that the entries are under
   entries.forEach((entry, place) => {
-    const button = childrenOf(node)[place] ?? newEntry(node);
+    const row = childrenOf(node)[place] ?? newRow(node);
+    const [fold, button] = childrenOf(row);
+    const depth = entry.depth ?? 0;
+    const isFolded = folded.has(entry.name);
+    row.hidden = depth > foldedAt;
+    if (!row.hidden) foldedAt = isFolded ? depth : Infinity;
+    row.style.paddingLeft = `${depth * 9}px`;
+    fold.style.visibility = entry.branches ? "" : "hidden";
+    fold.ariaExpanded = String(!isFolded);
+    fold.ariaLabel = `${isFolded ? "Unfold" : "Fold"} ${entry.name}`;
+    fold.onclick = () => {
+      if (!folded.delete(entry.name)) folded.add(entry.name);
+      drawLegend(node, { entries }, folded, onPick);
+    };
     fillEntry(button, entry);
     button.onclick = (event) => onPick(entry.code, event.shiftKey);
   });
 }
 
 /** @param {HTMLElement} legend */
-function newEntry(legend) {
-  const button = element("button", "ct-entry", legend);
+function newRow(legend) {
+  const row = element("div", "ct-branch", legend);
+  element("button", "ct-fold", row);
+  const button = element("button", "ct-entry", row);
   for (const part of ["ct-swatch", "ct-name", "ct-tail", "ct-count"]) element("span", part, button);
-  return button;
+  return row;
 }
 
 /** @type {(button: HTMLElement, entry: LegendEntry) => void} */
-function fillEntry(button, { name, color, cells, selected }) {
+function fillEntry(button, { name, color, cells, own, selected }) {
   const [swatch, head, tail, count] = childrenOf(button);
   swatch.style.background = color;
   if (button.title !== name) {
@@ -40,6 +58,7 @@ function fillEntry(button, { name, color, cells, selected }) {
   }
   const numbers = selected && selected < cells ? [selected, cells] : [cells];
   count.textContent = numbers.map((number) => number.toLocaleString("en")).join("/");
+  count.title = own < cells ? `${own.toLocaleString("en")} of them have no finer name` : "";
   button.classList.toggle("ct-absent", !cells);
   button.ariaPressed = String(selected > 0);
 }

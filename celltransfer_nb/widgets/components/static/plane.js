@@ -169,7 +169,7 @@ class Plane {
   name(entries) {
     /** @type {{ x: number, y: number, size: number }[]} */
     const taken = [];
-    for (const { name, anchor } of entries.toSorted((a, b) => b.cells - a.cells)) {
+    for (const { name, anchor } of entries.toSorted((a, b) => b.own - a.own)) {
       if (!anchor) continue;
       const [middle, level] = this.toScreen(anchor);
       if (middle < 0 || middle > this.width || level < 0 || level > this.height) continue;

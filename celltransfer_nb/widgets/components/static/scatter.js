@@ -269,12 +269,15 @@ function render({ model, el }) {
   const isPanning = addTools(map, element("div", "ct-tools", el));
   const legend = element("div", "ct-legend", el);
 
+  const folded = new Set();
+  /** @type {(code: number, add: boolean) => void} */
+  const pick = (code, add) => model.send({ event: "legend", code, add });
   const readers = {
     positions: () => map.readPositions(),
     selected: () => map.readLayers(),
     colors: () => map.readColors(),
     codes: () => map.readCodes(),
-    legend: () => drawLegend(legend, model.get("legend"), (code, add) => model.send({ event: "legend", code, add })),
+    legend: () => drawLegend(legend, model.get("legend"), folded, pick),
   };
   for (const [trait, read] of Object.entries(readers)) {
     read();

@@ -20,7 +20,10 @@ interface LegendEntry {
   name: string;
   code: number;
   color: string;
-  cells: number;
+  cells: number; // in a tree, of its whole branch
+  own: number;
+  depth?: number;
+  branches?: boolean;
   selected: number;
   anchor: Point | null;
 }

@@ -14,6 +14,9 @@ from ....errors import InputError
 from ....plots import coloring
 from ....prepare.cells import Cells
 from ....prepare.labels import read_groups
+from ....prepare.types.tree import Tree
+from ....results.fields import Fields
+from ....results.names import CALL
 from ...components import controls
 from ...components.scatter import Scatter
 from ..state import State
@@ -25,7 +28,7 @@ LABEL_LIKE = ("label", "best guess", "before alignment")
 
 class MapPanel(w.VBox):
     def __init__(self, state: State, layout: str, color: str) -> None:
-        self.state, self.fields, self.scatter = state, state.fields, Scatter()
+        self.state, self.scatter = state, Scatter()
         names = layouts.layout_names(state.query)
         layout = next(iter(names)) if layout == "auto" else layout
         names |= {stage: stage for stage in STAGES}
@@ -39,11 +42,21 @@ class MapPanel(w.VBox):
         self.gene_box.observe(lambda _: self._typed(), "value")
         controls.on_enter(self.gene_box, lambda: self._typed(done=True))
         self.scatter.on_msg(lambda _, message, __: self._heard(**message))
-        super().__init__([controls.row(self.color_menu, self.gene_box, self.layout_menu), self.scatter, self.note])
+        levels = self.fields.finest.tree.levels
+        self.level_menu = controls.menu(
+            "Level", zip(levels, levels, strict=True), self._switch_level, value=self.fields.tree.levels[-1]
+        )
+        controls.show(self.level_menu, len(levels) > 1)
+        menus = controls.row(self.level_menu, self.color_menu, self.gene_box, self.layout_menu)
+        super().__init__([menus, self.scatter, self.note])
         controls.styled(self, "card wide")
         self._place()
         self.color_by(color)
         self._ready = True
+
+    @property
+    def fields(self) -> Fields:
+        return self.state.fields
 
     def color_by(self, color: str) -> None:
         """One of the built-in colourings, an `obs` column or a gene."""
@@ -71,15 +84,28 @@ class MapPanel(w.VBox):
             return
         if (columns := coloring.own_columns(self.fields)) != self._columns:
             controls.offer(self.color_menu, self._color_options(columns))
+        self.level_menu.value = self.fields.tree.levels[-1]
         scatter, selected = self.scatter, self.state.selected
         self.values = self._values()
         with scatter.hold_sync():
             scatter.highlight(selected)
             if isinstance(self.values, pd.Categorical):
-                scatter.color_groups(self.values, coloring.colors_of(self.fields, self.values.categories), selected)
+                scatter.color_groups(
+                    self.values, coloring.colors_of(self.fields, self.values.categories), selected, self._tree
+                )
             else:
                 scatter.color_numbers(self.values, self._title)
         self._say("Rings are reference cells, and dots are query cells." if scatter.n_reference else "")
+
+    def _switch_level(self) -> None:
+        if self.level_menu.value != self.fields.tree.levels[-1]:
+            self.state.show_level(self.level_menu.value)
+
+    @property
+    def _tree(self) -> Tree | None:
+        """What the legend's names are nested by."""
+        is_label = self.color_menu.value == ("built in", "label")
+        return self.fields.tree if is_label and self.fields.tree.has_levels else None
 
     def _say(self, words: str) -> None:
         if self.color_menu.value == GENE and not self._gene[0]:
@@ -98,7 +124,8 @@ class MapPanel(w.VBox):
     def _color_options(self, columns: list[str] | None = None) -> list[tuple[str, Any]]:
         self._columns, obs = columns or coloring.own_columns(self.fields), self.fields.query.obs
         drawable = [name for name in self._columns if obs[name].dtype.kind in "fiu" or coloring.is_grouping(obs[name])]
-        titles = {self.fields.name("group"): "Label per cluster"}
+        titles = {self.fields.name("group"): "Label per cluster", self.fields.name("support"): "Supported by"}
+        titles |= {self.fields.name(CALL + name): f"Best guess of {name}" for name in self.fields.calls}
         return [
             *((name.capitalize(), ("built in", name)) for name in coloring.BUILT_IN),
             ("Reference or query", BATCH),
@@ -107,7 +134,7 @@ class MapPanel(w.VBox):
         ]
 
     def _suggestions(self, start: str) -> list[str]:
-        names = pd.Index(self._genes.space.names if start else self.fields.record.genes[:, :2].ravel())
+        names = pd.Index(self._genes.space.names if start else self.fields.genes[:, :2].ravel())
         names = names[names.str.upper().str.startswith(start.upper())].unique()
         # ipywidgets 7 writes suggestions into the page as they are.
         return [name for name in sorted(names, key=len)[:30] if not set(name) & set('"<>&')]
@@ -157,9 +184,9 @@ class MapPanel(w.VBox):
         return np.where(values == 0, np.nan, values) if kind == "gene" else values  # silent cells fade
 
     def _reference_values(self, kind: str, name: str) -> coloring.Values | None:
-        stored, reference = self.fields.record.reference, self.state.options.reference
+        stored, reference = self.fields.reference, self.state.reference
         if kind == "built in":
-            return pd.Categorical.from_codes(stored.type, self.fields.types) if name in LABEL_LIKE else None
+            return pd.Categorical.from_codes(stored.type, self.fields.tree.names) if name in LABEL_LIKE else None
         if reference is not None and kind == "gene":
             return self._reference_gene(self._gene[0])
         if reference is not None and name in reference.obs and coloring.is_grouping(reference.obs[name]):
@@ -167,11 +194,11 @@ class MapPanel(w.VBox):
         return None
 
     def _reference_gene(self, gene: str) -> np.ndarray | None:
-        return coloring.gene_values(self._reference_genes, gene, self.fields.record.reference.row)
+        return coloring.gene_values(self._reference_genes, gene, self.fields.reference.row)
 
     @functools.cached_property
     def _reference_genes(self) -> Cells:
-        return all_genes(self.state.options.reference, **self.fields.record.matrix("reference"))
+        return all_genes(self.state.reference, **self.fields.record.matrix("reference"))
 
     def _heard(self, event: str, add: bool = False, **details: Any) -> None:
         state, n_cells = self.state, self.fields.query.n_obs
@@ -182,7 +209,11 @@ class MapPanel(w.VBox):
         elif event == "click":
             state.select([details["cell"]] if 0 <= details["cell"] < n_cells else [], add=add)
         elif event == "legend" and isinstance(self.values, pd.Categorical):
-            cells = self.values.codes[:n_cells] == details["code"]
+            names = list(self.values.categories)
+            codes = [details["code"]]
+            if self._tree is not None:  # a parent stands for its whole branch
+                codes = np.flatnonzero(self._tree.within(names, [names[details["code"]]])).tolist()
+            cells = np.isin(self.values.codes[:n_cells], codes)
             if np.array_equal(cells, state.selected):  # a second click clears
                 state.select([], add=add)
             else:
@@ -196,8 +227,8 @@ class MapPanel(w.VBox):
         if (place := cell - self.fields.query.n_obs) < 0:
             facts = describe_cell(self.fields, cell)
         else:
-            stored, reference = self.fields.record.reference, self.state.options.reference
-            facts = {"Reference": self.fields.types[stored.type[place]]}
+            stored, reference = self.fields.reference, self.state.reference
+            facts = {"Reference": self.fields.tree.names[stored.type[place]]}
             facts |= {} if reference is None else {"Cell": str(reference.obs_names[stored.row[place]])}
         facts.setdefault(self._title, _as_shown(self.values[cell]))
         return facts

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import ipywidgets as w
 
+from ....plots.coloring import in_tree_order
 from ....results.log import corrections
 from ...components import controls
 from ...components.file_buttons import Download
@@ -35,13 +36,13 @@ class CorrectionBar(w.HBox):
         controls.on_enter(self.name_box, self._relabel)
         edits = [self.label_menu, self.name_box, self.apply, self.undo, self.redo, self.download]
         super().__init__([doubtful, self.clear, *edits, message])
-        controls.styled(self, "card row")
+        controls.styled(self, "card row wide")
 
     def ask_for_name(self) -> None:
         self.label_menu.value = NEW_TYPE
 
     def draw(self) -> None:
-        state, names = self.state, self.fields.categories
+        state, names = self.state, in_tree_order(self.fields.tree, self.fields.categories)
         options = [("a new type:", NEW_TYPE), *((name, name) for name in names), ("the model's label", PREDICTION)]
         controls.offer(self.label_menu, options)
         n_cells = len(state.cells)

@@ -25,13 +25,16 @@ class Header(w.HTML):
         fields, n_cells = self.state.fields, self.state.query.n_obs
         labels = fields.labels
         unknown = np.asarray(labels == UNKNOWN)
-        n_unknown, n_types = np.count_nonzero(unknown), np.count_nonzero(np.bincount(labels.codes[~unknown]))
+        tree, sizes = fields.tree, np.bincount(labels.codes, minlength=len(labels.categories))
+        parents = sizes[len(tree.types) : len(tree.names)]
+        n_unknown, n_types = sizes[-1], np.count_nonzero(sizes[:-1]) - np.count_nonzero(parents)
+        coarser = f", <b>{parents.sum():,}</b> with only a parent's name" if tree.has_levels else ""
         by_reason = np.bincount(fields.reasons.codes[unknown] + 1)[1:]
         why = ", ".join(f"{count:,} {reason}" for reason, count in zip(REASONS, by_reason, strict=False) if count)
         self.value = (
-            f'<span class="ct-large"><b>{controls.counted(n_cells)}</b> in {controls.counted(n_types, "type")}, and '
-            f'<b>{n_unknown:,} Unknown</b> ({n_unknown / n_cells:.1%})</span> &nbsp;<span class="ct-soft">{why}</span>'
-            f"{self._warnings}"
+            f'<span class="ct-large"><b>{controls.counted(n_cells)}</b> in {controls.counted(n_types, "type")}'
+            f"{coarser}, and <b>{n_unknown:,} Unknown</b> ({n_unknown / n_cells:.1%})</span> "
+            f'&nbsp;<span class="ct-soft">{why}</span>{self._warnings}'
         )
 
 

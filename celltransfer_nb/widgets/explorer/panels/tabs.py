@@ -8,9 +8,11 @@ from ..views.registry import view_classes
 
 
 class Tabs(w.VBox):
-    def __init__(self, state: State) -> None:
-        self.views = {view.title: view(state) for view in view_classes()}
-        self.switch = controls.styled(w.ToggleButtons(options=list(self.views)), "tabs")
+    def __init__(self, state: State, first: str | None = None) -> None:
+        self.views = {view.title: view(state) for view in view_classes() if view.applies(state)}
+        self.switch = controls.styled(
+            w.ToggleButtons(options=list(self.views), value=first or next(iter(self.views))), "tabs"
+        )
         self.switch.observe(lambda _: self._open(), "value")
         super().__init__([self.switch, *self.views.values()])
         controls.styled(self, "card wide")

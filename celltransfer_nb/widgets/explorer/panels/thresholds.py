@@ -7,7 +7,7 @@ import ipywidgets as w
 import numpy as np
 import pandas as pd
 
-from ....analysis.metrics import rejection_curve, rejection_now, usual_lines
+from ....analysis.metrics import overall, rejection_curve, rejection_now, usual_lines
 from ....plots.views import histograms, rejection
 from ....results.names import CORRECTED, EMPTY, UNKNOWN
 from ...components import controls
@@ -31,7 +31,9 @@ class ThresholdPanel(w.VBox):
             "novelty": histograms.bins_of(self.fields.novelty),
         }
         types = [("all types", ALL_TYPES), *((name, code) for code, name in enumerate(self.fields.types))]
-        self.type_menu = controls.menu("Unknown line for", types, self.draw)
+        self.type_menu = controls.menu(
+            "Line for" if self.fields.tree.has_levels else "Unknown line for", types, self.draw
+        )
         self.confidence = w.FloatSlider(description="Confidence below", max=1, step=0.01)
         self.fraction = w.FloatSlider(description="Outlier fraction", max=0.5, step=0.005, readout_format=".1%")
         self.novelty = w.FloatSlider(description="Novelty above", max=1, step=0.01)
@@ -59,7 +61,8 @@ class ThresholdPanel(w.VBox):
             slider.value = value
 
         cells, lines, novelty = self._cells(), histograms.confidence_lines(fields), positions["novelty"]
-        unknown = np.asarray(fields.labels == UNKNOWN)
+        # With levels, a cell below the line has a parent's name, and is drawn as Unknown is.
+        unknown = np.asarray(fields.labels == UNKNOWN) | (fields.parents.notna() & (fields.reasons != CORRECTED))
         judged, is_novel = unknown & ~fields.reasons.isin([EMPTY, CORRECTED]), fields.novel
         unsure, novel = (judged & ~is_novel)[cells], judged & is_novel
         apart = int(positions.get("apart", 0))
@@ -82,6 +85,8 @@ class ThresholdPanel(w.VBox):
         if truth is None:
             self.figures.value = controls.text("The fraction is of reference cells. In this query:")
         else:
+            if self.fields.tree.has_levels:  # the curve is of this level's names alone, and the figures count parents
+                now = overall(truth.tally(truth.outcomes(self.fields)))
             values = {title: "–" if np.isnan(now[name]) else f"{now[name]:.1%}" for name, title in FIGURES.items()}  # noqa: RUF001
             boxes = "".join(
                 f'<div><span class="ct-soft">{title}</span><b>{value}</b></div>' for title, value in values.items()

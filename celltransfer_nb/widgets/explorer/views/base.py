@@ -23,6 +23,11 @@ class View(w.VBox):
         self.state, self.fields, self.query = state, state.fields, state.query
         controls.styled(self, "scroll")
 
+    @staticmethod
+    def applies(state: State) -> bool:
+        """Whether this query gets the tab."""
+        return True
+
     def draw(self) -> None:
         raise NotImplementedError
 

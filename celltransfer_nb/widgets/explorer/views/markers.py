@@ -18,7 +18,7 @@ class Markers(Page):
 
     def content(self) -> list[w.Widget]:
         model, cells, key = self.state.options.model, self.state.cells, self.state.key
-        heatmap = self.chart("Marker genes", marker_heatmap(self.query, model, key=key))
+        heatmap = self.chart("Marker genes", marker_heatmap(self.query, model, level=self.fields.level, key=key))
         if model is None or not len(cells):
             return [heatmap]
         scores = gene_scores(markers(self.query, model, selection=cells, n_genes=10, key=key))

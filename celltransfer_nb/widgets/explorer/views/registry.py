@@ -10,6 +10,7 @@ VIEWS = (  # a module of this package, and a class in it
     "samples:Samples",
     "markers:Markers",
     "differences:Differences",
+    "references:References",
     "log:Log",
     "input_report:InputReport",
 )

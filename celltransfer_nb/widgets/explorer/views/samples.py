@@ -26,7 +26,7 @@ class Samples(Page):
             cells = (samples.astype(str) == str(row["sample"])) & (self.fields.labels == row["label"])
             self.state.select(cells, add=add, caption=f"{row['label']} in {row['sample']}")
 
-        spec = composition(self.query, menu.value or None, key=self.state.key)
+        spec = composition(self.query, menu.value or None, level=self.fields.level, key=self.state.key)
         spec["width"] = "container"
         spec["encoding"]["color"]["legend"] = None
         return [menu, self.chart("Labels in each sample", spec, select), w.HTML(controls.text(HINT))]

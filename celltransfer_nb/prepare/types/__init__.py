@@ -1,0 +1,1 @@
+"""The names of types, and the tree that they form."""

@@ -1,0 +1,1 @@
+"""Reading one reference or several, and putting their names in one tree."""
