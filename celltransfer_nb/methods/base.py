@@ -105,8 +105,10 @@ class Method(torch.nn.Module):
         return probabilities(self.state["sharpness"] * scores, self.state["sharpness"] * self.state["gaps"])
 
     def own_probabilities(self, prediction: Prediction) -> Tensor:
-        """What each cell's own counts say, with no word from its neighbours and no allowance for the batch."""
-        return prediction.proba if self.published else (self.state["sharpness"] * prediction.scores).softmax(1)
+        """What each cell's own counts say, with no word from its neighbours."""
+        if self.published:
+            return prediction.proba
+        return (constants.OWN_SHARPNESS * self.state["sharpness"] * prediction.scores).softmax(1)
 
     def pooled(self, scores: Tensor, neighbourhood: Neighbourhood) -> Tensor:
         """The scores with what the query's own structure says."""

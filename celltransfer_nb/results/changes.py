@@ -39,7 +39,7 @@ def set_threshold(
         cells can be quite different. The published forms of JIND and TripletCell go back to 0.05.
     min_confidence
         Put the line here: a cell whose best guess has a lower probability is Unknown, or gets a parent's name.
-        The default is 0.58, and 0.82 for a name that has a parent.
+        The default is 0.58, and 0.84 for a name that has a parent.
     novelty
         Cells with a higher novelty are Unknown. It starts at 0.5, and 1 turns the rule off.
     level

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from ..errors import InputError
-from ..methods.constants import CONFIDENCE_LINE, SUBTYPE_LINE
+from ..methods.constants import CONFIDENCE_LINE, PARENT_LINE, SUBTYPE_LINE
 from ..methods.rejection.thresholds import OUTLIER_FRACTION, fractions_below, thresholds_at
 from ..prepare.types.tree import Tree
 
@@ -33,7 +33,8 @@ class Thresholds:
         thresholds = cls(quantiles, unset, unset, unset.astype(bool), novelty, min_genes)
         if published:
             return thresholds.with_lines(np.full(n_types, OUTLIER_FRACTION), np.full(n_types, np.nan))
-        lines = np.array([SUBTYPE_LINE if name in tree.parents else CONFIDENCE_LINE for name in tree.names])
+        lines = np.where(np.arange(n_types) < len(tree.types), CONFIDENCE_LINE, PARENT_LINE)
+        lines[[tree.positions[name] for name in tree.parents]] = SUBTYPE_LINE
         return thresholds.with_lines(np.full(n_types, np.nan), lines)
 
     def with_lines(self, fractions: np.ndarray, lines: np.ndarray) -> Self:

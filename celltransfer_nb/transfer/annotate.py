@@ -129,7 +129,7 @@ def annotate(
         A column of the query's clusters. Each also gets one label, its cells' commonest.
     min_confidence
         A cell whose best guess has a lower probability is Unknown, or gets a parent's name. The default is 0.58,
-        and 0.82 for a name that has a parent. `set_threshold` moves it later.
+        and 0.84 for a name that has a parent. `set_threshold` moves it later.
     outlier_fraction
         Instead, put that line where this share of held-out reference cells would be Unknown. The published forms do
         so by default, at 0.05.
