@@ -1,8 +1,9 @@
 """One colour per type, wherever it is drawn."""
 
 import colorsys
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,7 +18,7 @@ _COLORS = """
 #e18ee8 #d23c62 #c3bb5a #8752ca #703c9e #52c3b4 #526916 #cad28e #c31e16 #e16962 #08623c #c34b96 #268734 #ffb4e1 #70963c
 """.split()  # noqa: SIM905
 
-_LIGHTNESS = (0.36, 0.62, 0.48, 0.72, 0.28)
+_LIGHTNESS = (0.38, 0.64, 0.5)
 
 # Low to high, for numbers: viridis without its two ends, which vanish on a dark and on a light page.
 RAMP = ("#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#e5d822")
@@ -28,28 +29,26 @@ def type_colors(n_types: int) -> list[str]:
     return [_COLORS[index] if index < len(_COLORS) else _spare_color(index) for index in range(n_types)]
 
 
-def tree_colors(names: Sequence[str], parents: Mapping[str, str]) -> list[str]:
-    """Each branch gets a range of hues, which its own branches divide. Siblings also differ in lightness."""
-    children: dict[str | None, list[str]] = defaultdict(list)
-    for name in names:
-        children[parents.get(name)].append(name)
-    colors: dict[str, str] = {}
+def tree_colors(paths: Sequence[Sequence[str]]) -> dict[str, str]:
+    """For each name on these branches, which are in the tree's order.
 
-    def width(name: str) -> float:
-        return max(1, sum(map(width, children[name]))) ** 0.75
-
-    def paint(parent: str | None, middle: float, span: float) -> None:
-        widths = np.array([width(name) for name in children[parent]])
-        spans = span * widths / widths.sum()
-        hues = middle - span / 2 + spans.cumsum() - spans / 2
-        for place, (name, hue, own_span) in enumerate(zip(children[parent], hues, spans, strict=True)):
-            is_type = parent is not None and not children[name]
-            lightness = _LIGHTNESS[place % len(_LIGHTNESS)] if is_type else 0.45
-            colors[name] = _hex(hue % 1, lightness, 0.7 if is_type else 0.5)
-            paint(name, hue, own_span if len(spans) == 1 else min(0.8 * own_span, 0.07 * width(name)))
-
-    paint(None, 0.08, 1)
-    return [colors[name] for name in names]
+    The types go round the circle of hues, in longer steps between distant relatives, and vary in lightness.
+    A parent has its types' mean hue.
+    """
+    branches = [frozenset(path[:-1]) - {path[-1]} for path in paths]
+    steps = np.array([1 + 1.5 * min(2, len(own ^ before)) for own, before in pairwise([branches[-1], *branches])])
+    hues = 0.55 + steps.cumsum() / steps.sum()
+    under = defaultdict(list)
+    for branch, hue in zip(branches, hues, strict=True):
+        for parent in branch:
+            under[parent].append(hue)
+    colors = {parent: _hex(float(np.mean(own)) % 1, 0.47, 0.4) for parent, own in under.items()}
+    n_painted = Counter[frozenset[str]]()
+    for path, branch, hue in zip(paths, branches, hues, strict=True):
+        lightness = _LIGHTNESS[n_painted[branch] % len(_LIGHTNESS)] if branch else 0.45
+        colors[path[-1]] = _hex(hue % 1, lightness, 0.7)
+        n_painted[branch] += 1
+    return colors
 
 
 def ramp_colors(n_shades: int) -> list[str]:

@@ -30,3 +30,27 @@ def simulate(n_cells=400, *, n_genes=600, types=TYPES, shares=None, batch=0.0, f
     )
     var = pd.DataFrame(index=[f"GENE{index}" for index in range(n_genes)])
     return ad.AnnData(sparse.csr_matrix(rng.poisson(means).astype(np.float32)), obs=obs, var=var)
+
+
+LINEAGES = {"T": ["CD4 T", "CD8 T", "Treg"], "Mono": ["CD14 Mono", "CD16 Mono"]}
+SUBTYPES = ("CD4 T", "CD8 T", "Treg", "CD14 Mono", "CD16 Mono", "B")
+
+
+def simulate_lineages(n_cells=600, *, between=(), seed=0, **options):
+    """Six types in three lineages, marked by genes 300 to 389. `between` has pairs to make halfway cells of."""
+    cells = simulate(n_cells, types=SUBTYPES, seed=seed, **{"depth": 3000, "fold": 10} | options)
+    types = cells.obs["cell_type"].astype(str)
+    lineage = types.map({child: parent for parent, children in LINEAGES.items() for child in children}).fillna(types)
+    rates = cells.X.toarray()
+    for number, name in enumerate(["T", "Mono", "B"]):
+        rates[(lineage != name).to_numpy(), 300 + 30 * number : 330 + 30 * number] *= 0.02
+        rates[(lineage == name).to_numpy(), 300 + 30 * number : 330 + 30 * number] *= 3
+    rng = np.random.default_rng(seed)
+    counts = np.floor(rates + rng.random(rates.shape))
+    for first, second in between:
+        rows, others = (np.flatnonzero(types == name)[:10] for name in (first, second))
+        counts[rows] = rng.binomial((counts[rows] + counts[others]).astype(int), 0.5)
+        types.iloc[rows] = "between"
+    cells.X = sparse.csr_matrix(counts, dtype=np.float32)
+    cells.obs = cells.obs.assign(cell_type=pd.Categorical(types), family=pd.Categorical(lineage))
+    return cells

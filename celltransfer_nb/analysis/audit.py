@@ -165,14 +165,15 @@ def _pairs(types: list[str], judged: _Judged, counts: np.ndarray) -> pd.DataFram
 def _types(labels: Labels, judged: _Judged, counts: np.ndarray, pairs: pd.DataFrame) -> pd.DataFrame:
     names, sizes = np.array(labels.types, object), counts.sum(1)
     is_thin = sizes < THIN_TYPE  # too few to measure a distance from
-    distances = judged.distances + 1e6 * np.eye(len(names)) + 1e3 * is_thin
-    nearest = distances.argmin(1)
+    own, distances = np.eye(len(names), dtype=bool), judged.distances
+    others = counts * ~own  # the type that takes most of its cells is nearest, if any does
+    nearest = np.where(others.any(1), others.argmax(1), (distances + 1e6 * own + 1e3 * is_thin).argmin(1))
     columns = {
         "n_cells": sizes,
         "recognised": np.where(sizes > 1, counts.diagonal() / sizes, np.nan),
         "suspect": np.bincount(labels.codes[judged.suspect], minlength=len(names)),
         "nearest": names[nearest],
-        "separation": np.where(is_thin | is_thin[nearest], np.nan, distances.min(1)),
+        "separation": np.where(is_thin | is_thin[nearest], np.nan, distances[np.arange(len(names)), nearest]),
         "note": np.where(is_thin, "too few cells to judge", "").astype(object),
     }
     table = pd.DataFrame(columns, names)

@@ -60,10 +60,10 @@ def with_lineages(
     """These parents and ids, and above the topmost names the lineages that divide them."""
     names = list(dict.fromkeys(above for name in types for above in ancestry(name, parents)))
     tops = [name for name in names if name not in parents and ids.get(name) in _terms()["term"]]
-    # Only a name that says what its term says can stand for it. "Cluster 7" may be a neuron, but is not all neurons.
-    says, counts = match_names(names).ids, Counter(ids[name] for name in tops)
-    named = {ids[name]: name for name in tops if says.get(name) == ids[name] and counts[ids[name]] == 1}
-    above = _lineage_parents(list(counts))
+    # A type beside others is no parent of theirs: to the ontology, a CD16 monocyte is a kind of CD14 monocyte.
+    counts = Counter(ids[name] for name in tops)
+    named = {ids[name]: name for name in tops if name in parents.values() and counts[ids[name]] == 1}
+    above = _lineage_parents(list(counts), [term_id for term_id in counts if term_id in named or counts[term_id] > 1])
     added = {term_id: _terms()["term"][term_id] for term_id in [*counts, *above.values()] if term_id not in named}
     name_of = added | named
     links = {name: name_of[ids[name]] for name in tops} | {name_of[low]: name_of[high] for low, high in above.items()}
@@ -71,7 +71,7 @@ def with_lineages(
 
     for name in (name for name in added.values() if name not in names):
         children = [child for child, parent in grown.items() if parent == name]
-        if len(children) < 2 or all(name in ancestry(one, grown) for one in types):
+        if len(children) < 2 or all(name in ancestry(one, grown) for one in tops):
             grown = _without(grown, name)
     return grown, {name: term_id for term_id, name in added.items()} | dict(ids)
 
@@ -81,13 +81,13 @@ def _without(parents: dict[str, str], name: str) -> dict[str, str]:
     return {child: parent for child, parent in moved.items() if child != name and parent is not None}
 
 
-def _lineage_parents(term_ids: Collection[str]) -> dict[str, str]:
-    """One parent for these terms and for those above them, among the terms themselves and the bundled lineages.
+def _lineage_parents(term_ids: Collection[str], more_lineages: Collection[str] = ()) -> dict[str, str]:
+    """One parent for these terms and for those above them, among the bundled lineages and any more.
 
     The ontology also files a cell under what it does, such as "secretory cell", so most terms have several parents.
     Where two lineages hold one term, as glia and macrophages do microglia, the earlier in the table takes it.
     """
-    candidates, parents, waiting = [*_lineages(), *term_ids], {}, list(term_ids)
+    candidates, parents, waiting = [*_lineages(), *more_lineages], {}, list(term_ids)
     while waiting:
         above = [candidate for candidate in candidates if candidate in ancestors(waiting[-1])]
         nearest = [candidate for candidate in above if not any(candidate in ancestors(other) for other in above)]

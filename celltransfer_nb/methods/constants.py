@@ -9,7 +9,7 @@ NOISE_FLOOR = 0.2  # variance added over all genes, since one that is quiet in t
 MEAN_SHRINKAGE = 0.5  # how far the uncertain part of a rare type's mean moves towards the types that are like it
 BLEND_SHARE = 0.33  # of the first guess that comes from reading a cell as a blend of types
 PAIR_CELLS = 30  # it takes this many of each of two types to show that they do not differ
-SEPARATION_LINE = 0.6  # in standard deviations; under it, a guess between two types is wrong four times in ten
+SEPARATION_LINE = 0.8  # in standard deviations; under it, a guess between two types is wrong one time in three
 
 # Several references
 FIT_POWER = 10.0  # a reference with 7% less confidence on the query counts half
@@ -61,7 +61,8 @@ NO_PATTERN = 0.9  # and by this much where there is none at all
 RESPONDING_TYPES = 3  # other types that must gain the same genes for that to be a shared response,
 SHARED_DISCOUNT = 1.1  # and how much of the dissimilarity that takes away
 NOVELTY_LINE = 0.4  # the dissimilarity that is reported as a novelty of 0.5
-LINEAGE_LINE = 0.5  # the same for a parent, since a new subtype of it has genes of its own
+LINEAGE_LINE = 0.75  # the same for a parent, since a new subtype of it has genes of its own,
+LINEAGE_LOST_WEIGHT = 2.0  # but keeps the parent's markers
 SIMILARITY_ERROR = 0.7  # the weight of a reference type's own uncertainty against its similarity to a group
 SIMILARITY_LINE = 0.88  # a query with no group above it is another tissue
 

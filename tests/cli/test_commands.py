@@ -9,6 +9,7 @@ from celltransfer_nb.cli import commands, main
 from celltransfer_nb.io import reading as files
 from celltransfer_nb.io import writing as outputs
 from tests.prepare.forms import clean, clean_labels
+from tests.simulate import simulate_lineages
 
 PAIR = "query.h5ad reference.h5ad -l cell_type"
 
@@ -130,3 +131,35 @@ def test_a_write_that_is_cut_short_leaves_nothing(fault, code, run, tmp_path, mo
 def test_terminal_codes_in_labels_are_not_printed(capsys):
     commands._print("a\x1b[2Jb")
     assert capsys.readouterr().out == "a [2Jb\n"
+
+
+def test_audit_prints_its_findings_and_saves_its_tables(run):
+    code, out, _ = run("audit reference.h5ad -l cell_type -o cells.csv --types types.tsv")
+    assert code == 0 and "look mislabelled" in out
+    assert pd.read_csv("cells.csv")["cell"].tolist() == clean("reference").obs_names.tolist()
+    assert set(pd.read_csv("types.tsv", sep="\t")["type"]) == set(clean("reference").obs["cell_type"])
+    assert run("audit reference.h5ad -l cell_type -o cells.csv")[0] == 1
+
+
+def test_matches_are_saved_edited_and_used_with_a_hierarchy(run, tmp_path):
+    other = simulate_lineages(seed=3)
+    other.obs["cell_type"] = other.obs["cell_type"].cat.rename_categories({"Treg": "=mine"})
+    for name, cells in {"one": simulate_lineages(seed=1), "two": other, "cells": simulate_lineages(seed=2)}.items():
+        ct.write(cells, f"{name}.h5ad")
+    code, out, _ = run("match one.h5ad two.h5ad -l cell_type -o matches.csv")
+    assert code == 0 and "expression" in out
+    table = tmp_path / "matches.csv"
+    table.write_text(table.read_text("utf-8").replace(",Treg,,", ",regulatory,,"), "utf-8")
+    (tmp_path / "tree.json").write_text('{"T": ["CD4 T", "CD8 T", "regulatory"]}')
+    assert (
+        run("annotate cells.h5ad one.h5ad two.h5ad -l cell_type --label-map matches.csv --hierarchy tree.json")[0] == 0
+    )
+    cells = ct.read("cells_labelled.h5ad").obs.query("cell_type == 'Treg'")
+    columns = ["celltransfer", "celltransfer_level_1", "celltransfer_support"]
+    assert cells[columns].mode().iloc[0].tolist() == ["regulatory", "T", "one + two"]
+
+    assert run("train one.h5ad -l family -l cell_type -o levels.model")[0] == 0
+    assert run("annotate cells.h5ad levels.model -o levels.h5ad")[0] == 0
+    assert run("report levels.h5ad --level family")[0] == 0 and "CD4 T" not in (tmp_path / "levels.html").read_text(
+        "utf-8"
+    )

@@ -140,3 +140,23 @@ def test_most_doublets_are_flagged_with_their_two_types(read):
     right = [set(str(name).split(" + ")) == set(pair) for name, pair in zip(named[cells.n_obs :], parents, strict=True)]
     assert np.mean(right) > 0.6
     assert named[: cells.n_obs].notna().mean() < 0.02
+
+
+def test_half_of_a_type_under_another_name_does_not_take_the_query(read):
+    reference = read("kang", "CTRL")
+    names = reference.obs["cell_type"].astype(str)
+    reference.obs["cell_type"] = names.mask((names == "CD4 T") & (np.arange(len(names)) % 2 == 0), "Th17")
+    cells = of_type(label(read("pbmc3k"), reference), "CD4 T")
+    assert not cells.obs["celltransfer"].isin(["Th17", "CD4 T"]).any()
+
+
+def test_references_of_two_species_beat_either(read):
+    query, references = read("baron_human"), [read("baron_mouse"), read("muraro_1k")]
+    assert accuracy(label(query, references)) > max(accuracy(label(query, one)) for one in references) + 0.05
+
+
+def test_three_levels_name_nearly_every_cortex_cell_rightly(read):
+    cells, levels = read("cortex_yao_mop"), ["cell_class", "label_subclass", "published_label"]
+    first = cells.obs["batch"].astype(int) <= 8
+    scores = ct.evaluate(label(cells[~first], cells[first], label_key=levels), "published_label").loc["overall"]
+    assert scores["rejected"] < 0.02 and scores["effective"] > 0.95 and scores["parent"] < 0.2

@@ -19,7 +19,7 @@ def results(name, folder, downloads, **expressions):
     *cells, last = runner.run(notebook, folder, downloads, [solution, report]).cells
     outputs = [output for cell in cells for output in cell.get("outputs", [])]
     printed = "".join(output.text for output in outputs if output.get("name") == "stderr")
-    assert not re.sub(r".*InputWarning: The query lacks genes.*\n.*\n", "", printed)  # of the 2,000-gene sets
+    assert not re.sub(r".*InputWarning: (The query lacks genes|.*'T activated').*\n.*\n", "", printed)  # announced
     assert any("image/png" in output.get("data", {}) for output in outputs)
     return json.loads("".join(output.text for output in last.outputs))
 
@@ -133,3 +133,17 @@ def test_your_data(tmp_path, shared):
     assert found["raw"] > 0.8
     assert "CD14 Mono" in (tmp_path / "my_report.html").read_text("utf-8")
     assert (tmp_path / "my_model.safetensors").is_file()
+
+
+def test_references(tmp_path, shared):
+    found = results(
+        "06_references",
+        tmp_path,
+        shared / "downloads",
+        scores="scores.loc['overall'].to_dict()",
+        matches="matches.drop_duplicates('type').set_index('type')[['name', 'parent']].T.to_dict('list')",
+        after="ct.evaluate(query, 'cell_type').loc['overall'].to_dict()",
+    )
+    assert (found["matches"]["killers"], found["matches"]["CD8 T"]) == (["NK", ""], ["CD8 T", "T cells"])
+    assert found["scores"]["effective"] > 0.9 and found["scores"]["rejected"] < 0.1
+    assert found["after"]["parent"] > found["scores"]["parent"] + 0.1

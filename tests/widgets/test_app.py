@@ -1,10 +1,14 @@
 """The form's state, driven as the front end would. tests/browser/test_app.py clicks through it."""
 
+import html
+import re
+
 import pytest
 
 import celltransfer_nb as ct
 from celltransfer_nb.widgets.components import file_buttons as exchange
 from celltransfer_nb.widgets.components.messages import Message
+from tests.simulate import simulate, simulate_lineages
 
 
 @pytest.fixture
@@ -55,3 +59,33 @@ def test_an_upload_stays_in_its_folder_replaces_nothing_and_has_a_limit(tmp_path
     send("large.csv", b"four", 4)
     assert [(path.name, path.read_bytes()) for path in saved] == [("cells.csv", b"first"), ("2_cells.csv", b"second")]
     assert set((tmp_path / "uploads").iterdir()) == set(saved) and "limit for uploads" in message.value
+
+
+def test_a_second_reference_gets_its_matches_shown_and_the_python_repeats_an_edit(form, pair, tmp_path, monkeypatch):
+    other = simulate(300, batch=0.3, seed=3)
+    other.obs["cell_type"] = other.obs["cell_type"].cat.rename_categories({"ductal": "tube"})
+    ct.write(other, tmp_path / "other.h5ad")
+    form.reference_source.choice.label, form.query_source.choice.label = "reference.h5ad", "query.h5ad"
+    form.add.click()
+    form.choices[1].source.choice.label = "other.h5ad"
+    (menu,) = form.editor.menus.values()
+    assert menu.label == "the same as ductal"
+    menu.label = "a type of its own"
+    form.run.click()
+    assert "tube" in form.model.types
+    monkeypatch.chdir(tmp_path)
+    exec(html.unescape(re.search("<pre.*?>(.*)</pre>", form.python.value, re.DOTALL)[1]), names := {})
+    assert names["query"].obs["celltransfer"].equals(form.query.obs["celltransfer"])
+
+
+def test_the_form_audits_a_reference_and_offers_the_columns_that_nest(form, tmp_path):
+    ct.write(simulate_lineages(seed=1), tmp_path / "levels.h5ad")
+    form.reference_source.list_files()
+    form.reference_source.choice.label, form.query_source.choice.label = "levels.h5ad", "query.h5ad"
+    choice = form.choices[0]
+    choice.audit.click()
+    assert "0 cells (0.0%) look mislabelled" in choice.findings.children[0].children[0].value
+    assert [column for _, column in choice.coarser.options] == ["family"]
+    choice.coarser.value = ["family"]
+    form.run.click()
+    assert "celltransfer_family" in form.query.obs

@@ -27,18 +27,27 @@ def vote(ballots: list[Ballot]) -> Tensor:
     A reference that lacks a type votes against it only as far as it knows the cell as something else.
     """
     weights = [ballot.weight * (1.02 - ballot.novelty[:, None]) ** 2 for ballot in ballots]
-    exact = [ballot.covers * (ballot.covers.sum(1, keepdim=True) == 1) for ballot in ballots]
-    named = sum(weight * (ballot.proba @ one) for weight, ballot, one in zip(weights, ballots, exact, strict=True))
-    naming = sum(weight * one.sum(0) for weight, one in zip(weights, exact, strict=True))
-    fine = torch.as_tensor(named) / torch.as_tensor(naming).clamp(min=1e-30)
-    is_named = torch.cat(exact).any(0)
-
+    fine, is_named = _by_exact_name(ballots, weights)
     votes, voters = torch.zeros_like(fine), torch.zeros_like(fine)
     for weight, ballot in zip(weights, ballots, strict=True):
         has = ballot.covers.sum(0)
         votes += weight * _shared_by_subtypes(ballot, fine, is_named)
         voters += weight * (has + (1 - has) * (1 - 2 * ballot.novelty[:, None]).relu())
     return F.normalize(votes / voters.clamp(min=1e-30), p=1)
+
+
+def _by_exact_name(ballots: list[Ballot], weights: list[Tensor]) -> tuple[Tensor, Tensor]:
+    """Each type's probability among the references that name it exactly, and whether any does.
+
+    A reference gives a cell that is novel to it the nearest type all the same, so that does not count.
+    """
+    votes = torch.zeros(len(weights[0]), ballots[0].covers.shape[1])
+    voters = torch.zeros_like(votes)
+    for weight, ballot in zip(weights, ballots, strict=True):
+        exact = ballot.covers * (ballot.covers.sum(1, keepdim=True) == 1)
+        votes += weight * (1.5 - 2 * ballot.novelty[:, None]).clamp(0, 1) * (ballot.proba @ exact)
+        voters += weight * exact.sum(0)
+    return votes / voters.clamp(min=1e-30), voters[0] > 0
 
 
 def _shared_by_subtypes(ballot: Ballot, fine: Tensor, is_named: Tensor) -> Tensor:

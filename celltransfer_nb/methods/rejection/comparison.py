@@ -44,11 +44,11 @@ class Comparison:
         trust = (-self.anchors @ self.lost / constants.TYPE_TOLERANCE).exp()
         self.match = Match.of(_centred(self.known), _centred(self.anchors @ self.seen), self.sizes.sqrt(), trust)
 
-    def dissimilarity(self) -> Tensor:
+    def dissimilarity(self, lost_weight: float = 1) -> Tensor:
         """For each patch: how much more it differs from its type than anchors do, in what it lacks and what it has."""
         gained, pattern = self._gained(), self._marker_pattern(self.seen, self.types)
         amount = gained.norm(dim=1) / self._distinctness()
-        difference = self.lost + constants.GAINED_WEIGHT * amount**constants.GAINED_POWER
+        difference = lost_weight * self.lost + constants.GAINED_WEIGHT * amount**constants.GAINED_POWER
         difference -= constants.PATTERN_WEIGHT * pattern
         usual = self.anchors @ difference
         # Part of what is usual comes from the other types, in case all of a type's patches are novel.

@@ -68,7 +68,8 @@ def _at_each_level(finest: Tensor, levels: Levels, patches: Patches, lineages: L
             comparison = Comparison(
                 levels.merged(groups, lineages.sizes), patches._replace(types=groups[patches.types])
             )
-            dissimilarity = torch.minimum(dissimilarity, comparison.dissimilarity() / constants.LINEAGE_LINE)
+            own = comparison.dissimilarity(constants.LINEAGE_LOST_WEIGHT) / constants.LINEAGE_LINE
+            dissimilarity = torch.minimum(dissimilarity, own)
         columns.append(dissimilarity)
     return torch.stack(columns[::-1], dim=1)
 

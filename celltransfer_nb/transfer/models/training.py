@@ -63,7 +63,8 @@ class Training:
     @property
     def colors(self) -> list[str]:
         if self.tree.has_levels:
-            return tree_colors(self.tree.names, self.tree.parents)
+            colors = tree_colors([self.tree.path_of(name) for name in self.tree.order if name in self.tree.types])
+            return [colors[name] for name in self.tree.names]
         own = next(iter(self.references.values())).labels.colors
         return own if own and len(self.references) == 1 else type_colors(len(self.tree.types))
 

@@ -1,6 +1,6 @@
 """Matching two references' types by their expression: each labels some of the other's cells."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,8 @@ from .sources import Source
 
 COMPARED_CELLS = 1500
 MOST = 0.5  # of a type's cells
-SOME = 0.05
+NEARLY_ALL = 0.8
+SOME = 0.03
 
 
 class Proposal(NamedTuple):
@@ -60,3 +61,9 @@ def proposals(there: pd.DataFrame, back: pd.DataFrame, may_match: Callable[[str,
         parts = [part for part in mostly if back.loc[whole, part] >= SOME and may_match(part, whole)]
         if back.loc[whole, parts].sum() >= MOST:
             yield Proposal(parts, whole)
+
+
+def further_parts(there: pd.DataFrame, back: pd.DataFrame, whole: str, unnamed: Collection[str]) -> list[str]:
+    """Of a type that is known to have parts. `unnamed` types are not in the ontology, so nothing says otherwise."""
+    is_inside = (there[whole] >= MOST) & (back.loc[whole] >= SOME)
+    return there.index[is_inside | ((there[whole] >= NEARLY_ALL) & there.index.isin(unnamed))].tolist()

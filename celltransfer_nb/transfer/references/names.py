@@ -13,7 +13,7 @@ from ...errors import InputError
 from ...prepare.notes import Note
 from ...prepare.types.spelling import as_written, gist
 from ...prepare.types.tree import adopt, ancestry
-from .matching import Proposal, called_as, proposals
+from .matching import Proposal, called_as, further_parts, proposals
 from .sources import Source
 
 _NUMBERED = re.compile(r"(cluster|c)?[ _]?\d+", re.IGNORECASE)  # says nothing outside its own study
@@ -83,6 +83,8 @@ class JoinedNames:
             for fewest_parts in (2, 1):
                 self._accept(second, first, back, there, fewest_parts)
                 self._accept(first, second, there, back, fewest_parts)
+            self._add_parts(second, first, back, there)
+            self._add_parts(first, second, there, back)
 
     def joined_sources(self) -> list[Source]:
         return [replace(source, labels=source.labels.renamed(self.names[source.name])) for source in self.sources]
@@ -95,8 +97,8 @@ class JoinedNames:
             for written, own in source.labels.written_as.items():
                 name = self.names[source.name][own]
                 parent = next((above for above in ancestry(name, self.parents)[1:] if above in users), "")
-                unmatched = "label_map" if written != own else "name" if users[name] > 1 else ""
-                by = self.by.get((source.name, own), unmatched)
+                ways = {"label_map": written != own, "name": users[name] > 1, "hierarchy": parent}
+                by = self.by.get((source.name, own)) or next((way for way, applies in ways.items() if applies), "")
                 rows.append((source.name, written, name, parent, by, self.shares.get((source.name, own), np.nan)))
         return pd.DataFrame(rows, columns=["reference", "type", "name", "parent", "by", "share"]).rename(index=str)
 
@@ -108,10 +110,21 @@ class JoinedNames:
     def _accept(self, source: Source, other: Source, there: pd.DataFrame, back: pd.DataFrame, fewest: int) -> None:
         for found in proposals(there, back, lambda own, theirs: self._may_match(own, theirs, source, other)):
             if len(found.parts) >= fewest:
-                self._join(found, source, other)
-                self.shares |= {(source.name, part): float(there.loc[part, found.whole]) for part in found.parts}
+                self._join(found, source, other, there)
 
-    def _join(self, found: Proposal, source: Source, other: Source) -> None:
+    def _add_parts(self, source: Source, other: Source, there: pd.DataFrame, back: pd.DataFrame) -> None:
+        unnamed = [own for own, name in self.names[source.name].items() if name not in self.ids]
+        for whole in (own for own in other.labels.types if self._is_parent(self.names[other.name][own])):
+            parts = further_parts(there, back, whole, unnamed)
+            self._join(
+                Proposal([part for part in parts if self._may_match(part, whole, source, other)], whole),
+                source,
+                other,
+                there,
+            )
+
+    def _join(self, found: Proposal, source: Source, other: Source, there: pd.DataFrame) -> None:
+        self.shares |= {(source.name, part): float(there.loc[part, found.whole]) for part in found.parts}
         parts, whole = [self.names[source.name][part] for part in found.parts], self.names[other.name][found.whole]
         if len(parts) > 1 or self._is_parent(whole):
             self._adopt(whole, parts, "expression")

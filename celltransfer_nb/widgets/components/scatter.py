@@ -62,6 +62,8 @@ class Scatter(anywidget.AnyWidget):
         ]
         if tree is not None:
             parents = set(tree.parents.values())
+            for code in np.flatnonzero(names.isin(tree.names[len(tree.types) :])):
+                entries[code]["anchor"] = None  # its own cells lie scattered between its types
             entries = [
                 entries[names.get_loc(name)]
                 | {"depth": len(ancestry(name, tree.parents)) - 1, "branches": name in parents}

@@ -29,8 +29,9 @@ class MatchEditor(widgets.VBox):
         self.proposed, self.table, self._changed = proposed, proposed.copy(), changed
         self.chart = Chart("Matched types")
         is_alone = ~proposed["name"].duplicated(keep=False) & ~proposed["name"].isin(proposed["parent"])
-        open_rows = (proposed["by"] == "expression") | (is_alone & (proposed["parent"] == ""))
-        self.menus = {row: self._menu(row) for row in proposed.index[open_rows]}
+        is_proposed = proposed["by"] == "expression"
+        rows = [*proposed.index[is_proposed], *proposed.index[is_alone & ~is_proposed & (proposed["parent"] == "")]]
+        self.menus = {row: self._menu(row) for row in rows}
         hint = "Orange types were matched by their expression. Run accepts them; change any that is wrong."
         super().__init__([_card(widgets.HTML(controls.text(hint)), self.chart, *self.menus.values())])
         self._draw()
@@ -43,7 +44,7 @@ class MatchEditor(widgets.VBox):
         choices = [(OWN, ""), *((relation, name) for relation in (SAME, PART) for name in others)]
         options = [(" ".join(choice).strip(), choice) for choice in choices]
         menu = controls.menu(f"{match['type']} ({match['reference']}) is", options, lambda: self._edit(row), value=now)
-        menu.layout.max_width = "520px"
+        menu.layout.max_width, menu.layout.flex = "520px", "none"
         return menu
 
     def _edit(self, row: str) -> None:

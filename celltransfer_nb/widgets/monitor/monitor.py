@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
 
@@ -54,6 +55,7 @@ class Monitor(w.HBox):
         self.body, self.stop = w.HTML(_line("<b>Starting</b>", 0), layout={"flex": "1"}), w.HTML(STOP)
         super().__init__([self.body, self.stop], _dom_classes=["ct-monitor"])
         self.stages: list[Stage] = []
+        self._types: Sequence[str] = ()
         self._started = time.perf_counter()
         self._due, self._before, self._after = self._started + 2 * PAUSE, "", ""
 
@@ -67,7 +69,8 @@ class Monitor(w.HBox):
         for name, value in event.figures.items():
             if math.isfinite(value):
                 stage.figures.setdefault(name.replace("_", " "), []).append((event.step, float(value)))
-        if event.snapshot is not None and not self._before:
+        if event.snapshot is not None and (not self._before or event.types != self._types):  # or another reference
+            self._types, self._after = event.types, ""
             self._before = _plane("At first (the reference is pale)", event, event.snapshot())
         elif event.snapshot is not None and (due or event.step == event.steps):
             cells = event.snapshot()

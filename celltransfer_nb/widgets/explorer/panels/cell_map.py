@@ -46,6 +46,7 @@ class MapPanel(w.VBox):
         self.level_menu = controls.menu(
             "Level", zip(levels, levels, strict=True), self._switch_level, value=self.fields.tree.levels[-1]
         )
+        self.level_menu.layout.flex = "1 1 160px"
         controls.show(self.level_menu, len(levels) > 1)
         menus = controls.row(self.level_menu, self.color_menu, self.gene_box, self.layout_menu)
         super().__init__([menus, self.scatter, self.note])
