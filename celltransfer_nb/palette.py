@@ -3,6 +3,7 @@
 import colorsys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -58,6 +59,7 @@ def ramp_colors(n_shades: int) -> list[str]:
     return ["#" + bytes(rgb).hex() for rgb in np.column_stack(channels).round().astype(np.uint8)]
 
 
+@cache
 def _spare_color(index: int) -> str:
     # Irrational steps never land on the same hue and lightness twice.
     return _hex(index * 0.618034 % 1, 0.35 + 0.3 * (index * 0.414214 % 1), 0.6)

@@ -200,10 +200,11 @@ def usual_lines(fields: Fields) -> dict[str, float]:
     usual = {name: float(np.average(values, weights=sizes)) for name, values in lines.items()}
     name, alike = ("outlier_fraction", by_fraction) if by_fraction.mean() > 0.5 else ("min_confidence", ~by_fraction)
     values, counts = np.unique(lines[name][alike], return_counts=True)
-    value, default = values[counts.argmax()], fields.record.default_thresholds.confidence
-    has_moved = thresholds.confidence != default[[fields.finest.tree.positions[kind] for kind in fields.types]]
+    value = values[counts.argmax()]
     is_apart = ~alike | (lines[name] != value)
-    return usual | {name: float(value), "apart": int(is_apart.sum()) if has_moved.any() else 0}
+    if is_apart.any() and fields.tree.has_levels:  # where the defaults themselves differ
+        is_apart &= thresholds.confidence != fields.default_thresholds.confidence
+    return usual | {name: float(value), "apart": int(is_apart.sum())}
 
 
 def rejection_now(fields: Fields, truth: Truth | None = None) -> dict[str, float]:

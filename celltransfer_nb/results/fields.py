@@ -37,8 +37,11 @@ class Fields(Columns):
     @property
     def thresholds(self) -> Thresholds:
         """A row for each of `types`. The record has their parents' too."""
-        record = self.record
-        return record.thresholds.among([record.tree.positions[name] for name in self.types])
+        return self._of_types(self.record.thresholds)
+
+    @property
+    def default_thresholds(self) -> Thresholds:
+        return self._of_types(self.record.default_thresholds)
 
     @property
     def finest(self) -> "Fields":
@@ -129,6 +132,10 @@ class Fields(Columns):
         if np.isnan(components[:, -1]).any():  # an outer join pads the samples that have fewer
             return components[:, ~np.isnan(components).any(0)]
         return components
+
+    def _of_types(self, thresholds: Thresholds) -> Thresholds:
+        positions = self.record.tree.positions
+        return thresholds.among([positions[name] for name in self.types])
 
     def _array(self, field: str) -> np.ndarray:
         name = array_names(self.key)[field]

@@ -74,8 +74,8 @@ class CoarseFields(Fields):
 
     def rejections(self) -> np.ndarray:
         parents = self._finest.parents
-        reach = np.array([len(self._whole.path_of(name)) > self._position for name in parents.categories] + [False])
-        return np.where(reach[parents.codes], -1, self._finest.rejections())
+        reach = np.array([len(self._whole.path_of(name)) > self._position for name in parents.categories], int)
+        return np.where(recoded(parents.codes, reach) == 1, np.int8(-1), self._finest.rejections())
 
     @property
     def reasons(self) -> pd.Categorical:

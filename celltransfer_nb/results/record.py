@@ -123,7 +123,7 @@ class Record:
 
     @property
     def types(self) -> list[str]:
-        return [str(name) for name in self.entries.get("types", ())]
+        return list(map(str, self.entries.get("types", ())))
 
     @property
     def tree(self) -> Tree:

@@ -19,14 +19,14 @@ LEVELS = ["class", "subclass", "cell_type"]
 
 
 def cells(n_cells, seed, batch=0.0):
-    options = {"n_genes": 3000, "types": TYPES, "fold": 5, "batch": batch}
+    options = {"n_genes": 3000, "types": TYPES, "fold": 10, "batch": batch}
     parts = [
         simulate(min(n_cells, 10_000), seed=100 * seed + part, **options) for part in range(max(1, n_cells // 10_000))
     ]
     data = ad.concat(parts)
     codes = data.obs["cell_type"].cat.codes
     data.obs = data.obs.assign(
-        **{"class": "class " + (codes // 26).astype(str), "subclass": "sub " + (codes // 5).astype(str)}
+        **{"class": "class " + (codes // 25).astype(str), "subclass": "sub " + (codes // 5).astype(str)}
     )
     return data
 

@@ -25,6 +25,9 @@ def fractions_below(quantiles: np.ndarray, lines: np.ndarray) -> np.ndarray:
 
 def thresholds_at(quantiles: np.ndarray, fractions: np.ndarray) -> np.ndarray:
     """Each type's confidence threshold for its own outlier fraction. A fraction of 0 rejects nothing."""
-    between = [np.interp(fraction, FRACTIONS, row) for fraction, row in zip(fractions, quantiles, strict=True)]
+    between = [
+        np.interp(fraction, FRACTIONS, row) if fraction else 0
+        for fraction, row in zip(fractions, quantiles, strict=True)
+    ]
     # Rounded as confidences are, so that a cell which sits on the line is kept.
     return np.where(fractions > 0, np.array(between, np.float32), 0.0).astype(float)

@@ -135,6 +135,7 @@ def matrix(cells: Data, groups: list[str], colors: dict[str, str], *, title: str
     x = name("label", scale={"domain": list(colors)}, axis=x_axis)
     y = name("group", scale={"domain": groups}, axis=axis | {"title": title})
     tooltip = [name("group"), name("label"), number("cells", format=","), number("share", format=".1%")]
+    rounded = "+format(datum.cells, datum.cells < 1000 ? 'd' : '.2r')"
     return {
         "data": cells,
         "width": width,
@@ -156,9 +157,10 @@ def matrix(cells: Data, groups: list[str], colors: dict[str, str], *, title: str
                 x=x,
                 y=y,
                 text=number("text", format="~s"),
-                opacity={"condition": {"test": f"{pixels(width)} > {21 * len(colors)}", "value": 1}, "value": 0},
             )
-            | {"transform": [{"calculate": "+format(datum.cells, datum.cells < 1000 ? 'd' : '.2r')", "as": "text"}]},
+            | {
+                "transform": [{"filter": f"{pixels(width)} > {21 * len(colors)}"}, {"calculate": rounded, "as": "text"}]
+            },
             {"data": {"values": [{"label": label, "color": color} for label, color in colors.items()]}}
             | marks({"type": "rect", "y": -7, "y2": -2, "aria": False}, x=x, color=name("color", scale=None)),
         ],

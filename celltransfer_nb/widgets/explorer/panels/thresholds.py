@@ -71,7 +71,8 @@ class ThresholdPanel(w.VBox):
         self.unsure.value = _effect(unsure, "too unsure", hint, own_lines)
         self.novel.value = _effect(novel, "too novel", "Novelty runs from 0, like the reference, to 1")
         bins = histograms.bin_table(self.bins["confidence"][cells], unknown[cells], selected[cells])
-        self.confidences.show(_CONFIDENCE, bins=bins, lines=lines if code == ALL_TYPES else lines[code : code + 1])
+        lines = lines.drop_duplicates("line", keep="last") if code == ALL_TYPES else lines[code : code + 1]
+        self.confidences.show(_CONFIDENCE, bins=bins, lines=lines)
         bins = histograms.bin_table(self.bins["novelty"], unknown, selected)
         self.novelties.show(_NOVELTY, bins=bins, lines=histograms.novelty_line(fields))
         self._draw_curve(novelty)
