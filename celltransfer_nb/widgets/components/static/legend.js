@@ -1,5 +1,9 @@
 // The map's legend. It is joined to plane.js and scatter.js, in one module.
 
+const COUNT = new Intl.NumberFormat("en");
+/** @type {WeakMap<HTMLElement, string>} */
+const drawnRows = new WeakMap();
+
 /**
  * Buttons are reused, so that the keyboard's focus and the scroll position outlast an update.
  * `folded` has the parents whose branches are hidden.
@@ -19,21 +23,27 @@ function drawLegend(node, { entries, ramp }, folded, onPick) {
   let foldedAt = Infinity; // the depth of the folded parent that the entries are under
   entries.forEach((entry, place) => {
     const row = childrenOf(node)[place] ?? newRow(node);
-    const [fold, button] = childrenOf(row);
     const depth = entry.depth ?? 0;
     const isFolded = folded.has(entry.name);
-    row.hidden = depth > foldedAt;
-    if (!row.hidden) foldedAt = isFolded ? depth : Infinity;
-    row.style.paddingLeft = `${depth * 9}px`;
-    fold.style.visibility = entry.branches ? "" : "hidden";
-    fold.ariaExpanded = String(!isFolded);
-    fold.ariaLabel = `${isFolded ? "Unfold" : "Fold"} ${entry.name}`;
+    const isHidden = depth > foldedAt;
+    if (!isHidden) foldedAt = isFolded ? depth : Infinity;
+    const [fold, button] = childrenOf(row);
     fold.onclick = () => {
       if (!folded.delete(entry.name)) folded.add(entry.name);
       drawLegend(node, { entries }, folded, onPick);
     };
-    fillEntry(button, entry);
     button.onclick = (event) => onPick(entry.code, event.shiftKey);
+
+    // A slider changes few of a long legend's rows, and touching one costs a layout.
+    const content = JSON.stringify([{ ...entry, anchor: null }, isFolded, isHidden]);
+    if (drawnRows.get(row) === content) return;
+    drawnRows.set(row, content);
+    row.hidden = isHidden;
+    row.style.paddingLeft = `${depth * 9}px`;
+    fold.style.visibility = entry.branches ? "" : "hidden";
+    fold.ariaExpanded = String(!isFolded);
+    fold.ariaLabel = `${isFolded ? "Unfold" : "Fold"} ${entry.name}`;
+    fillEntry(button, entry);
   });
 }
 
@@ -57,8 +67,8 @@ function fillEntry(button, { name, color, cells, own, selected }) {
     tail.textContent = name.slice(cut);
   }
   const numbers = selected && selected < cells ? [selected, cells] : [cells];
-  count.textContent = numbers.map((number) => number.toLocaleString("en")).join("/");
-  count.title = own < cells ? `${own.toLocaleString("en")} of them have no finer name` : "";
+  count.textContent = numbers.map((number) => COUNT.format(number)).join("/");
+  count.title = own < cells ? `${COUNT.format(own)} of them have no finer name` : "";
   button.classList.toggle("ct-absent", !cells);
   button.ariaPressed = String(selected > 0);
 }
