@@ -20,6 +20,7 @@ nav:
   - index.md
   - choosing.md
   - inputs.md
+  - references.md
   - widgets.md
   - analysis.md
   - command-line.md

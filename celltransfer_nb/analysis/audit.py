@@ -17,7 +17,8 @@ from ..methods.training.run import Run
 from ..methods.training.splits import stratified_sample
 from ..methods.training.values import DenseRows, Moments
 from ..prepare.cells import Cells
-from ..prepare.labels import THIN_TYPE, Labels
+from ..prepare.label_columns import THIN_TYPE
+from ..prepare.labels import Labels
 from ..prepare.notes import some
 from ..prepare.pairing import prepare_reference
 from ..prepare.types.spelling import gist

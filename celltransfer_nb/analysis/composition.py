@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..prepare.labels import read_groups, renamed
+from ..prepare.groups import read_groups, renamed
 from ..results.columns import Columns
 from ..results.names import DEFAULT_KEY
 from .groups import crosstab

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..errors import InputError
 from ..prepare.cells import Cells
-from ..prepare.labels import read_groups
+from ..prepare.groups import read_groups
 from ..results.names import DEFAULT_KEY
 from ..results.selection import group_positions, is_text, positions
 from ..results.thresholds import checked_share

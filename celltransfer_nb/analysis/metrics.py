@@ -9,7 +9,7 @@ from anndata import AnnData
 
 from ..errors import InputError
 from ..methods.rejection.thresholds import thresholds_at
-from ..prepare.labels import read_groups, renamed
+from ..prepare.groups import read_groups, renamed
 from ..prepare.missing import is_unlabelled
 from ..prepare.notes import some
 from ..prepare.types.spelling import look

@@ -68,7 +68,7 @@ def describe_cell(fields: Fields, cell: int) -> dict[str, str]:
     """Why one cell has its label."""
     types, best, reason = fields.types, fields.best[cell], fields.reasons[cell]
     second = runners_up(fields, np.array([cell]))[0]
-    optional = {"Likely doublet of": fields.doublets[cell], "Supported by": fields.column("support")[cell]}
+    optional = {"Likely doublet of": fields.doublets[cell], "Supported by": fields.support[cell]}
     return {
         "Cell": str(fields.query.obs_names[cell]),
         "Label": str(fields.labels[cell]) + ("" if pd.isna(reason) else f" ({reason})"),

@@ -42,7 +42,9 @@ def match_names(names: Collection[str], beside: Collection[str] = ()) -> Match:
 
 @cache
 def ancestors(term_id: str) -> frozenset[str]:
-    parents = [parent for parent in _terms()["parents"].get(term_id, "").split("|") if parent]
+    """With the one link that our lineages add: studies count dendritic cells as myeloid, and the ontology does not."""
+    listed = [*_terms()["parents"].get(term_id, "").split("|"), _lineages().get(term_id, "")]
+    parents = [parent for parent in listed if parent]
     return frozenset(parents).union(*map(ancestors, parents))
 
 
@@ -139,5 +141,6 @@ def _aliases() -> dict[str, dict[str, str]]:
 
 
 @cache
-def _lineages() -> list[str]:
-    return pd.read_csv(DATA / "ontology_lineages.csv")["id"].tolist()
+def _lineages() -> dict[str, str]:
+    """In their order, each with any parent that it has besides the ontology's."""
+    return pd.read_csv(DATA / "ontology_lineages.csv", index_col="id", keep_default_na=False)["also_under"].to_dict()

@@ -12,7 +12,7 @@ from ..analysis.expression import all_genes
 from ..errors import InputError
 from ..palette import type_colors
 from ..prepare.cells import Cells
-from ..prepare.labels import read_groups
+from ..prepare.groups import read_groups
 from ..prepare.types.tree import Tree
 from ..results.fields import Fields
 from ..results.names import CALL, UNKNOWN

@@ -116,7 +116,7 @@ def render(
         n_unknown=unknown.sum(),
         n_parents=(fields.parents.notna() & ~is_corrected).sum(),
         n_corrected=is_corrected.sum(),
-        support=fields.column("support").value_counts().nlargest(20).loc[lambda counts: counts > 0].items(),
+        support=fields.support.value_counts().nlargest(20).loc[lambda counts: counts > 0].items(),
         reasons=reasons.loc[lambda counts: counts > 0].items(),
         labels=_label_table(fields).to_dict("records"),
         notes=record.report.to_dict("records"),

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from ..prepare.labels import renamed
+from ..prepare.groups import renamed
 
 
 def from_codes(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:

@@ -70,20 +70,32 @@ class Columns:
         return list(dict.fromkeys([*self.record.types, *self.column("best").categories]))
 
     @property
+    def has_tree(self) -> bool:
+        """Whether a run wrote the columns of format 3. If not, columns of those names are the user's own."""
+        return self.has("tree_path")
+
+    @property
     def tree(self) -> Tree:
         """The record's or, for joined samples, as much as the cells themselves show."""
         record = self.record
-        if not self.has("lineage") or ("tree" in record.entries and len(self.types) == len(record.types)):
+        if not self.has_tree or ("tree" in record.entries and len(self.types) == len(record.types)):
             return record.tree
-        texts = tuple(self.column("lineage").categories)
+        texts = tuple(self.column("tree_path").categories)
         return tree_columns.tree_of(texts) if texts else record.tree
 
     @property
     def calls(self) -> dict[str, pd.Categorical]:
         """With several references, each one's own best guesses."""
+        if not (self.has_tree and self.has("support")):
+            return {}
         prefix = self.name(CALL)
-        titles = [title for title in self.query.obs if str(title).startswith(prefix)] if self.has("support") else []
+        titles = [title for title in self.query.obs if str(title).startswith(prefix)]
         return {title.removeprefix(prefix): as_text(self.query.obs[title]) for title in titles}
+
+    @property
+    def support(self) -> pd.Categorical:
+        """With several references, those that agree with each label."""
+        return self.column("support") if self.calls else blank(self.query.n_obs)
 
     @property
     def titles(self) -> list[str]:
@@ -130,7 +142,7 @@ class Columns:
     @property
     def parents(self) -> pd.Categorical:
         """The coarser name that the model gives a cell in place of its best guess, or missing."""
-        return self.column("parent")
+        return self.column("parent") if self.tree.has_levels else blank(self.query.n_obs)
 
     def rejections(self) -> np.ndarray:
         """Why the model gives a cell a parent or Unknown, as a position in `REASONS`, or -1, whatever was corrected."""
@@ -198,7 +210,7 @@ class Columns:
             record.in_current_format().store(self.query, self.key)
 
     def _outcome(self) -> Outcome:
-        return Outcome(self.rejections(), self.parents if self.has("parent") else None)
+        return Outcome(self.rejections(), self.parents if self.tree.has_levels else None)
 
     def _label_codes(self, corrected: np.ndarray, outcome: Outcome, names: list[str]) -> np.ndarray:
         """The rule: a correction, else the best guess, else a parent of that, else Unknown."""

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..methods.rejection.calibration import possible_types
+from ..methods.rejection.thresholds import possible_types
 from ..prepare.types.tree import Tree
 from .categories import codes_in, from_codes, recoded
 from .fields import Fields

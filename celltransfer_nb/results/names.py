@@ -11,7 +11,7 @@ UNSURE, NOVEL, EMPTY, CORRECTED, DOUBLET = REASONS = (
     "likely doublet",
 )
 FORMAT_2_COLUMNS = ("doublet_of", "rejection", "history", "origin", "model")
-FORMAT_3_COLUMNS = ("parent", "lineage", "ontology_id", "support")  # only with levels, ids or several references
+FORMAT_3_COLUMNS = ("parent", "tree_path", "ontology_id", "support")  # only with levels, ids or several references
 CALL = "from_"  # and a reference's name, for its own guesses
 COLUMNS = (
     "best",

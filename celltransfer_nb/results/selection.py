@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from ..errors import InputError
-from ..prepare.labels import is_named, read_groups
+from ..prepare.groups import is_named, read_groups
 
 _FORMS = "Give cells as a mask of True and False, as positions or as barcodes."
 

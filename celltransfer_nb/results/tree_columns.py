@@ -44,7 +44,7 @@ def support(tree: Tree, codes: np.ndarray, names: list[str], calls: dict[str, pd
     return from_codes(kinds - 1, texts[1:]) if "" in texts else from_codes(kinds, texts)
 
 
-def lineages(tree: Tree, best: np.ndarray) -> pd.Categorical:
+def tree_paths(tree: Tree, best: np.ndarray) -> pd.Categorical:
     """Each best guess's branch as JSON. It lets cells be relabelled after a join has dropped the tree."""
     texts = [
         json.dumps(
@@ -58,12 +58,12 @@ def lineages(tree: Tree, best: np.ndarray) -> pd.Categorical:
 
 @lru_cache(8)
 def tree_of(texts: tuple[str, ...]) -> Tree:
-    """From the values of `lineages`. Those of a model with other levels than the first are left out."""
+    """From the values of `tree_paths`. Those of a model with other levels than the first are left out."""
     try:
         branches = [tuple(zip(*json.loads(text), strict=True)) for text in texts]
         levels = branches[0][0]
         kept = [(path, ids) for own_levels, path, ids in branches if own_levels == levels]
     except (ValueError, TypeError, IndexError) as error:
-        raise InputError("The column that ends in _lineage has been edited. Run ct.annotate again.") from error
+        raise InputError("The column that ends in _tree_path has been edited. Run ct.annotate again.") from error
     ids = {name: term_id for path, own in kept for name, term_id in zip(path, own, strict=True) if term_id}
     return Tree(levels, tuple({path[-1]: path for path, _ in kept}.values()), ids)

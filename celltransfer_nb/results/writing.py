@@ -4,77 +4,17 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..errors import InputError
-from ..methods.rejection.calibration import possible_types
+from ..methods.rejection.thresholds import possible_types
 from ..prepare.lazy import in_memory
-from ..prepare.notes import some
-from ..prepare.types.tree import Tree
 from .answers import Answers
 from .categories import blank, from_codes, used_only
 from .columns import Columns
 from .identity import full_ids, ids, numbered
-from .names import CALL, COLUMNS, DEFAULT_KEY, FORMAT_2_COLUMNS, FORMAT_3_COLUMNS, array_names
+from .names import CALL, array_names
 from .outcome import Evidence, decide
+from .ownership import earlier_extras
 from .record import Record
-from .tree_columns import level_fields, lineages
-
-
-def check_writable(query: AnnData, key: str, tree: Tree, references: list[str], *, copy: bool) -> None:
-    """Refuse a key that would replace data which an earlier run did not write, or that no file could hold."""
-    if query.isbacked and query.is_view and not copy:
-        raise InputError("A subset of a backed file cannot hold new fields. Pass copy=True, or call its .to_memory().")
-    if not isinstance(key, str) or not key or "/" in key:
-        raise InputError(f"key_added is {key!r}, but must be a name without a slash.")
-    columns = Columns(query, key)
-    if taken := [*_users_own(columns), *_users_own_extras(columns, _extra_fields(tree, references))]:
-        raise InputError(
-            f"The query already has its own {some(taken)}, which would be replaced. Choose another key_added."
-        )
-
-
-def _extra_fields(tree: Tree, references: list[str]) -> list[str]:
-    """The columns that only some runs write."""
-    fields = ["lineage", *level_fields(tree)] if tree.has_levels or tree.ids else []
-    fields += ["parent"] * tree.has_levels + ["ontology_id"] * bool(tree.ids)
-    return [*fields, "support", *(CALL + name for name in references)] if len(references) > 1 else fields
-
-
-def _earlier_extras(columns: Columns) -> list[str]:
-    """The `obs` keys of those that an earlier run wrote."""
-    obs = in_memory(columns.query.obs)
-    earlier = Columns(
-        AnnData(obs=obs[[title for title in obs if str(title).startswith(columns.name(""))]]), columns.key
-    )
-    if not earlier.has("rejection"):
-        return []
-    tree = earlier.tree if earlier.has("lineage") else columns.record.tree
-    return [earlier.name(field) for field in _extra_fields(tree, list(earlier.calls))]
-
-
-def _users_own_extras(columns: Columns, fields: list[str]) -> list[str]:
-    present = [columns.name(field) for field in fields if columns.has(field)]
-    return [title for title in present if title not in _earlier_extras(columns)]
-
-
-def _users_own(columns: Columns) -> list[str]:
-    """The names that a run would write, and that hold something which no earlier run wrote."""
-    query, key, arrays = columns.query, columns.key, array_names(columns.key)
-    taken = []
-    if not columns.has("rejection"):  # so no run has written format 2 here
-        taken += [columns.name(field) for field in FORMAT_2_COLUMNS if columns.has(field)]
-    has_record = "thresholds" in columns.record.entries
-    if has_record or (columns.has("best") and columns.has("unadapted")):  # joining samples can drop the record
-        return taken
-    if key in query.uns or (key in query.obs and not columns.has("best")):
-        taken.append(key)
-    if key != DEFAULT_KEY and arrays["unadapted_embedding"] not in query.obsm:
-        taken += [
-            columns.name(field)
-            for field in COLUMNS
-            if field not in ("manual", *FORMAT_3_COLUMNS) and columns.has(field)
-        ]
-        taken += [name for name in arrays.values() if name in query.obsm]
-    return list(dict.fromkeys(taken))
+from .tree_columns import tree_paths
 
 
 def write_fields(
@@ -106,13 +46,12 @@ def write_fields(
         "origin": origins,
         "model": _constant(str(record.model_id), len(obs)),
     }
-    if tree.has_levels or tree.ids:
-        columns["lineage"] = lineages(tree, best)
+    if tree.has_levels or tree.ids or calls:
+        columns["tree_path"] = tree_paths(tree, best)
     if calls:
-        columns |= {"support": blank(len(obs))} | {
-            CALL + name: used_only(own, tree.names) for name, own in calls.items()
-        }
-    outdated = [earlier.name("group"), *_earlier_extras(earlier)]
+        columns["support"] = blank(len(obs))  # its presence is what makes `write` fill it
+        columns |= {CALL + name: used_only(own, tree.names) for name, own in calls.items()}
+    outdated = [earlier.name("group"), *earlier_extras(earlier)]
     values = answers._asdict() | {"sets": possible_types(answers.proba)}
     arrays = {name: values[field] for field, name in array_names(key).items()}
 

@@ -9,12 +9,13 @@ from anndata import AnnData
 from ..errors import InputError, InputWarning
 from ..methods.registry import DEFAULT_METHOD, untrained
 from ..methods.training.events import Listener
-from ..prepare.labels import read_groups
+from ..prepare.groups import read_groups
 from ..prepare.lazy import copied
 from ..prepare.notes import Note
 from ..results.names import DEFAULT_KEY
+from ..results.ownership import check_writable
 from ..results.thresholds import read_lines
-from ..results.writing import check_writable, write_fields
+from ..results.writing import write_fields
 from .job import Naming, plan, plan_training
 from .labelling.querying import label_query
 from .models.model import Model

@@ -9,7 +9,8 @@ from ..methods.training.run import Run
 from ..methods.training.splits import places_in_type
 from ..methods.training.values import Moments
 from ..prepare.cells import Cells
-from ..prepare.labels import THIN_TYPE, Labels
+from ..prepare.label_columns import THIN_TYPE
+from ..prepare.labels import Labels
 from ..prepare.notes import Note, some
 from ..prepare.pairing import prepare_reference
 from .models.classifier import Classifier

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..prepare.cells import Cells
-from ..prepare.labels import read_groups
+from ..prepare.groups import read_groups
 from ..prepare.matrix.expression import Expression, select_expression
 from ..prepare.notes import Note
 from ..prepare.pairing import prepare, prepare_query, prepare_reference

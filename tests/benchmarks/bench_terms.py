@@ -13,6 +13,7 @@ import argparse
 import re
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from multiprocessing import get_context
@@ -72,10 +73,24 @@ def score(case, cells):
     return np.mean(parts)
 
 
+def with_a_panel(case):
+    """The case and, for a pair of whole tissues, the same on 100 random genes."""
+    yield case
+    genes = np.intersect1d(case.query.var_names, case.reference.var_names)
+    if case.group in ("plain", "tissues") and len(genes) > 800:
+        panel = np.random.default_rng(0).choice(genes, 100, replace=False)
+        yield replace(case, name=f"{case.name} on 100 genes", query=case.query[:, panel].copy())
+
+
 def scores(variants, match, worker):
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")
-    every = (case for table in TABLES for case in cases.load(table, None, [cases.DATA], match))
+    every = (
+        variant
+        for table in TABLES
+        for case in cases.load(table, None, [cases.DATA], match)
+        for variant in with_a_panel(case)
+    )
     rows = []
     for case in islice(every, worker, None, N_WORKERS):
         query = case.name.split(" > ")[1].split()[0]

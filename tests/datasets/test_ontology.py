@@ -45,6 +45,11 @@ def test_a_type_is_not_the_parent_of_one_beside_it():
     assert [found[name][0] for name in ("CD16 Mono", "DC", "pDC")] == ["monocyte", "dendritic cell", "dendritic cell"]
 
 
+def test_dendritic_cells_are_myeloid_and_red_cells_are_not():
+    ids = ontology.match_names(["myeloid", "DC", "Eryth"]).ids
+    assert ontology.is_under(ids["DC"], ids["myeloid"]) and not ontology.is_under(ids["Eryth"], ids["myeloid"])
+
+
 def test_a_delta_cell_is_no_neuron():
     assert lines("alpha", "beta", "delta", "neuron")["delta"] == ["pancreatic endocrine cell"]
     assert not ontology.is_under("CL:0000173", "CL:0000540")

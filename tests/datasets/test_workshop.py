@@ -16,7 +16,7 @@ def test_copying_again_keeps_an_attendees_work(mirror, tmp_path):
     others[0].unlink()
     ct.datasets.copy_tutorials(tmp_path, fetch=False)
     assert first.read_text() == "my notes"
-    assert len(list(tmp_path.glob("*.ipynb"))) == 7
+    assert len(list(tmp_path.glob("*.ipynb"))) == 8
     assert not mirror.requests
 
 

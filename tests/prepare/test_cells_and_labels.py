@@ -8,7 +8,8 @@ import pytest
 import torch
 
 import celltransfer_nb as ct
-from celltransfer_nb.prepare.labels import read_groups, read_labels
+from celltransfer_nb.prepare.groups import read_groups
+from celltransfer_nb.prepare.labels import read_labels
 from tests.prepare.forms import annotated, clean, clean_labels
 from tests.simulate import TYPES, simulate
 

@@ -229,3 +229,13 @@ def test_an_explorer_outlives_a_run_without_its_level(query, reference):
     explorer.refresh()
     assert explorer.level is None and len(explorer.map.scatter.legend["entries"]) == len(SUBTYPES) + 1
     explorer.close()
+
+
+def test_a_user_s_columns_beside_flat_labels_are_not_taken_for_ours(reference, cells):
+    query = label(cells, reference)
+    ct.set_threshold(query, min_confidence=1)
+    own = dict.fromkeys(["celltransfer_parent", "celltransfer_support", "celltransfer_from_me"], "T")
+    query.obs = query.obs.assign(**own)
+    ct.relabel(query, [0], "B")
+    assert set(column(query)[1:]) == {"Unknown"}
+    assert label(query, reference).obs[list(own)].eq("T").all(axis=None)

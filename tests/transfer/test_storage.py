@@ -16,7 +16,7 @@ from celltransfer_nb.methods.registry import METHODS
 from celltransfer_nb.transfer.models import model_file
 
 # Made once from generated data. They stand for users' files: never regenerate them.
-VERSION_1, VERSION_2 = FORMATS = [Path(__file__).parent / f"format_{number}" for number in (1, 2)]
+VERSION_1, VERSION_2, VERSION_3 = FORMATS = [Path(__file__).parent / f"format_{number}" for number in (1, 2, 3)]
 
 
 @pytest.mark.parametrize(
@@ -74,6 +74,24 @@ def test_a_version_2_query_keeps_its_labels_and_reasons():
     assert query.obs[list(stored)].astype(str).equals(stored)
     ct.undo(query)
     assert list(query.obs["celltransfer"][:4]) == ["first"] * 4
+
+
+def test_a_version_3_model_of_two_references_keeps_its_levels():
+    stored, model = ad.read_h5ad(VERSION_3 / "levels.h5ad"), ct.load(VERSION_3 / "levels.model")
+    query = ct.annotate(ad.AnnData(stored.X, obs=stored.obs[[]], var=stored.var), model, progress=False, copy=True)
+    columns = [f"celltransfer_{field}" for field in ("family", "ontology_id", "support")]
+    assert (query.obs[columns].astype(str) == stored.obs[columns].astype(str))[3:].mean(axis=None) > 0.97
+    assert "expression" in set(model.matches["by"])
+
+
+def test_a_version_3_query_keeps_its_levels_and_corrections():
+    query = ad.read_h5ad(VERSION_3 / "levels.h5ad")
+    stored = query.obs.astype(str)
+    assert {"T", "mine"} <= set(stored["celltransfer"])
+    ct.set_threshold(query, novelty=0.5)
+    assert query.obs.astype(str).equals(stored)
+    ct.undo(query)
+    assert "mine" not in set(query.obs["celltransfer_family"])
 
 
 def test_a_version_1_query_and_its_log_still_open():

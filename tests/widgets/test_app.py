@@ -66,9 +66,9 @@ def test_a_second_reference_gets_its_matches_shown_and_the_python_repeats_an_edi
     other.obs["cell_type"] = other.obs["cell_type"].cat.rename_categories({"ductal": "tube"})
     ct.write(other, tmp_path / "other.h5ad")
     form.reference_source.choice.label, form.query_source.choice.label = "reference.h5ad", "query.h5ad"
-    form.add.click()
-    form.choices[1].source.choice.label = "other.h5ad"
-    (menu,) = form.editor.menus.values()
+    form.references.add.click()
+    form.references.choices[1].source.choice.label = "other.h5ad"
+    (menu,) = form.references.editor.menus.values()
     assert menu.label == "the same as ductal"
     menu.label = "a type of its own"
     form.run.click()
@@ -82,7 +82,7 @@ def test_the_form_audits_a_reference_and_offers_the_columns_that_nest(form, tmp_
     ct.write(simulate_lineages(seed=1), tmp_path / "levels.h5ad")
     form.reference_source.list_files()
     form.reference_source.choice.label, form.query_source.choice.label = "levels.h5ad", "query.h5ad"
-    choice = form.choices[0]
+    choice = form.references.choices[0]
     choice.audit.click()
     assert "0 cells (0.0%) look mislabelled" in choice.findings.children[0].children[0].value
     assert [column for _, column in choice.coarser.options] == ["family"]

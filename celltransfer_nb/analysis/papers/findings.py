@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ...prepare.labels import is_named, read_groups
+from ...prepare.groups import is_named, read_groups
 from ...results.fields import Fields
 from ...results.names import DEFAULT_KEY
 from ..differential import TooFewCells, differential

@@ -1,13 +1,11 @@
-"""Scores into probabilities that can be taken at their word, and into sets of possible types."""
+"""Scores into probabilities that can be taken at their word."""
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from .. import constants
 
-SET_CUTOFF = 0.05
 N_JUDGED = 1000
 
 
@@ -45,8 +43,3 @@ def fit_sharpness(scores: Tensor, types: Tensor, gaps: Tensor, expected: float) 
     prior = constants.SHARPNESS_PRIOR * (steps**2).log1p()
     losses = torch.stack([loss(expected * size.exp()) for size in steps]) + prior
     return expected * steps[losses.argmin()].exp()
-
-
-def possible_types(proba: np.ndarray) -> np.ndarray:
-    """The best guess, and every other type that is not ruled out."""
-    return (proba >= SET_CUTOFF) | (proba == proba.max(1, keepdims=True))

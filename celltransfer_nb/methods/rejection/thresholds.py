@@ -1,9 +1,10 @@
-"""The thresholding rule that all methods share."""
+"""The thresholding rules that all methods share."""
 
 import numpy as np
 
 FRACTIONS = np.linspace(0, 1, 201)
 OUTLIER_FRACTION = 0.05
+SET_CUTOFF = 0.05
 ENOUGH_CELLS = 20  # fewer have no 5% quantile to speak of
 
 
@@ -31,3 +32,8 @@ def thresholds_at(quantiles: np.ndarray, fractions: np.ndarray) -> np.ndarray:
     ]
     # Rounded as confidences are, so that a cell which sits on the line is kept.
     return np.where(fractions > 0, np.array(between, np.float32), 0.0).astype(float)
+
+
+def possible_types(proba: np.ndarray) -> np.ndarray:
+    """The best guess, and every other type that is not ruled out."""
+    return (proba >= SET_CUTOFF) | (proba == proba.max(1, keepdims=True))

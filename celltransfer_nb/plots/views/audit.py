@@ -1,15 +1,19 @@
 """What a reference's own cells are taken for."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
-from ...analysis.audit import Audit
 from ...palette import type_colors
 from ..spec import Spec
 from .confusion import count_table, matrix
 
+if TYPE_CHECKING:
+    from ...analysis.audit import Audit
 
-def audit(result: Audit) -> Spec:
+
+def audit(result: "Audit") -> Spec:
     """The reference's labels (rows) against what its cells look like when held out (columns), from `ct.audit`.
 
     A square off the diagonal shows types that overlap, or cells with a wrong label.

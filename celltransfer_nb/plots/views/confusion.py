@@ -12,7 +12,7 @@ from ...analysis.layouts.quick_layout import closest_centres
 from ...analysis.metrics import Truth
 from ...errors import InputError
 from ...palette import UNKNOWN_COLOR
-from ...prepare.labels import read_groups
+from ...prepare.groups import read_groups
 from ...prepare.missing import is_missing
 from ...results.fields import Fields
 from ...results.levels import fields_at

@@ -12,7 +12,7 @@ from ...methods.training.gaussian import Gaussians
 from ...methods.training.run import Run
 from ...methods.training.splits import stratified_sample
 from ...methods.training.values import Moments, dense_columns
-from ...prepare.labels import names_samples, suggest_columns
+from ...prepare.label_columns import names_samples, suggest_columns
 from ...prepare.pairing import prepare_reference
 from .sources import Source
 

@@ -14,7 +14,7 @@ from ...analysis.metrics import Truth
 from ...analysis.selection import doubtful_groups
 from ...errors import InputError
 from ...plots import coloring
-from ...prepare.labels import read_groups
+from ...prepare.groups import read_groups
 from ...results import changes
 from ...results.fields import Fields
 from ...results.levels import fields_at

@@ -15,7 +15,6 @@ from ...results.fields import Fields
 from ...results.names import UNKNOWN
 from ...transfer.annotate import annotate
 from ...transfer.check import check
-from ...transfer.match_types import match_types
 from ...transfer.models.model import Model
 from ..components import controls
 from ..components.chart import assets
@@ -23,8 +22,7 @@ from ..components.file_buttons import Download
 from ..components.messages import Message
 from ..explorer.explorer import Explorer, explore
 from ..monitor.monitor import Monitor
-from .naming import MatchEditor
-from .references import ReferenceChoice
+from .references import ReferenceStep
 from .source import FIELD, Source
 
 
@@ -50,13 +48,8 @@ class App(widgets.VBox):
         self.query: AnnData | None = None
         self.model: Model | None = None
         self.explorer: Explorer | None = None
-        self.editor: MatchEditor | None = None
-        self.folder = folder
-        self.choices = [ReferenceChoice(folder, self._references_changed)]
-        self.reference_source, self.label_key = self.choices[0].source, self.choices[0].label_key
-        self._more, self._matching = widgets.VBox(), widgets.VBox()
-        self.add = controls.button("Add another reference", self._add_reference, layout={"width": "auto"})
-        self.ontology = widgets.Checkbox(description="Take levels from the Cell Ontology", indent=False)
+        self.references = ReferenceStep(folder, self._check)
+        self.reference_source, self.label_key = self.references.choices[0].source, self.references.choices[0].label_key
         self.query_source = Source("query", folder, self._check)
         self.method = widgets.Dropdown(description="Method", options=list(METHODS), **FIELD)
         self.run = widgets.Button(description="Run", button_style="primary", disabled=True)
@@ -65,87 +58,41 @@ class App(widgets.VBox):
         refresh = widgets.Button(description="Look for new files", layout={"width": "auto"})
         super().__init__(
             [
-                *(assets(), _heading("1. Cells whose types are known"), self.choices[0], self._more),
-                *(widgets.HBox([self.add, self.ontology]), self._matching),
+                *(assets(), _heading("1. Cells whose types are known"), self.references),
                 *(_heading("2. Cells to label"), self.query_source, widgets.HBox([refresh])),
                 *(_heading("3. Check and run"), self.checked, widgets.HBox([self.method, self.run])),
                 *(self._progress, self.status, self._results),
                 *(_heading("The same in Python"), self.python),
             ]
         )
-        self.ontology.observe(self._check, "value")
         self.method.observe(self._show_python, "value")
         self.run.on_click(self._run)
         refresh.on_click(self._list_files)
         self._check()
 
     def _list_files(self, _: Any) -> None:
-        for source in [self.query_source, *(choice.source for choice in self.choices)]:
+        for source in [self.query_source, *(choice.source for choice in self.references.choices)]:
             source.list_files()
 
-    def _add_reference(self) -> None:
-        self.choices.append(
-            ReferenceChoice(self.folder, self._references_changed, f"reference {len(self.choices) + 1}")
-        )
-        self._more.children = self.choices[1:]
-
-    @property
-    def _chosen(self) -> dict[str, ReferenceChoice]:
-        """By the name that `annotate` is given. One that is left on "Choose…" plays no part."""
-        numbered = enumerate(self.choices, 1)
-        return {f"reference {number}": choice for number, choice in numbered if choice.source.loaded is not None}
-
-    @property
-    def _reference(self) -> Any:
-        loaded = {name: choice.source.loaded for name, choice in self._chosen.items()}
-        return loaded if len(loaded) > 1 else next(iter(loaded.values()), None)
-
-    def _references_changed(self) -> None:
-        self.method.disabled = self.ontology.disabled = isinstance(self._reference, Model)
-        controls.empty(self._matching)
-        self.editor = None
-        if len(self._chosen) > 1:
-            message = Message()
-            self._matching.children = [message]
-            message.say("Matching the references' types…")
-            with message.catching():
-                self.editor = MatchEditor(match_types(self._reference, label_key=self._label_key), self._check)
-                self._matching.children = [message, self.editor]
-                message.say()
-        self._check()
-
-    @property
-    def _label_key(self) -> Any:
-        keys = {name: choice.columns for name, choice in self._chosen.items()}
-        return keys if len(keys) > 1 else next(iter(keys.values()), None)
-
-    def _naming(self) -> dict[str, Any]:
-        if isinstance(self._reference, Model):
-            return {}
-        return {"label_key": self._label_key} | ({"hierarchy": "ontology"} if self.ontology.value else {})
-
-    def _options(self) -> dict[str, Any]:
-        return {} if isinstance(self._reference, Model) else self._naming() | {"method": self.method.value}
-
-    def _matches(self) -> dict[str, Any]:
-        return {} if self.editor is None else {"label_map": self.editor.table}
+    def _training(self) -> dict[str, Any]:
+        return {} if isinstance(self.references.loaded, Model) else {"method": self.method.value}
 
     def _check(self, *_: Any) -> None:
-        query, reference = self.query_source.loaded, self._reference
-        self.run.disabled = True
+        query, reference = self.query_source.loaded, self.references.loaded
+        self.run.disabled, self.method.disabled = True, isinstance(reference, Model)
         self._show_python()
-        if any(isinstance(one.source.loaded, AnnData) and one.columns is None for one in self.choices):
+        if self.references.lacks_labels:
             self.checked.alert("The reference has no column of labels. Choose or upload a cell table that has one.")
         elif not isinstance(query, AnnData) or reference is None:
             self.checked.say("Choose a reference and a query. To try it out, take the human and the mouse pancreas.")
         else:
             self.checked.say("Checking…")
             with self.checked.catching():
-                self.checked.notes(check(query, reference, **self._naming(), **self._matches()))
+                self.checked.notes(check(query, reference, **self.references.naming))
                 self.run.disabled = False
 
     def _run(self, _: Any) -> None:
-        query, reference = self.query_source.loaded, self._reference
+        query, reference = self.query_source.loaded, self.references.loaded
         if self.run.disabled or not isinstance(query, AnnData) or reference is None:
             return
         self.run.disabled = True
@@ -155,7 +102,7 @@ class App(widgets.VBox):
         with self.status.catching():
             try:
                 self.model = annotate(
-                    query, reference, progress=monitor, return_model=True, **self._options(), **self._matches()
+                    query, reference, progress=monitor, return_model=True, **self.references.naming, **self._training()
                 )
             finally:
                 self._progress.children = []
@@ -189,18 +136,13 @@ class App(widgets.VBox):
         )
 
     def _show_python(self, *_: Any) -> None:
-        options = "".join(f", {name}={value!r}" for name, value in self._options().items())
-        codes = [f"{name!r}: {choice.source.code}" for name, choice in self._chosen.items()]
-        reference = next((choice.source.code for choice in self.choices if choice.source.code), "...")
-        if len(codes) > 1:
-            reference = "{" + ", ".join(codes) + "}"
-        matching = ""
-        if self.editor is not None:
-            matching = f"matches = ct.match_types(reference, label_key={self._label_key!r})\n{self.editor.code}"
-            options += ", label_map=matches"
+        arguments = {name: repr(value) for name, value in (self.references.naming | self._training()).items()}
+        if "label_map" in arguments:
+            arguments["label_map"] = "matches"
+        options = "".join(f", {name}={value}" for name, value in arguments.items())
         self.python.code(
             "import celltransfer_nb as ct\n\n"
-            f"reference = {reference}\n{matching}"
+            f"{self.references.code}"
             f"query = {self.query_source.code or '...'}\n"
             f"ct.annotate(query, reference{options})\n"
             "ct.write(query, 'labelled.h5ad')\n"

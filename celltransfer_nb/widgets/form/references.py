@@ -7,11 +7,85 @@ from typing import Any
 import ipywidgets as widgets
 from anndata import AnnData
 
-from ...prepare.labels import likely_label_columns
+from ...prepare.label_columns import likely_label_columns
+from ...transfer.match_types import match_types
+from ...transfer.models.model import Model
 from ..components import controls
 from ..components.messages import Message
-from .naming import audit_view
+from .naming import MatchEditor, audit_view
 from .source import FIELD, Source
+
+
+class ReferenceStep(widgets.VBox):
+    """All the references, and how their types are matched."""
+
+    def __init__(self, folder: Path, changed: Callable[[], None]) -> None:
+        self.folder, self._changed = folder, changed
+        self.editor: MatchEditor | None = None
+        self.choices = [ReferenceChoice(folder, self._match)]
+        self._rows, self._matching = widgets.VBox(self.choices), widgets.VBox()
+        self.add = controls.button("Add another reference", self._add, layout={"width": "auto"})
+        self.ontology = widgets.Checkbox(description="Take levels from the Cell Ontology", indent=False)
+        self.ontology.observe(lambda _: changed(), "value")
+        super().__init__([self._rows, widgets.HBox([self.add, self.ontology]), self._matching])
+
+    @property
+    def loaded(self) -> Any:
+        """Cells, a model, several references by name, or None."""
+        return self._of_each(lambda choice: choice.source.loaded)
+
+    @property
+    def lacks_labels(self) -> bool:
+        return any(isinstance(choice.source.loaded, AnnData) and choice.columns is None for choice in self.choices)
+
+    @property
+    def naming(self) -> dict[str, Any]:
+        """The arguments of `annotate` that say what the references' cells are."""
+        if isinstance(self.loaded, Model):
+            return {}
+        arguments = {"label_key": self._label_key}
+        if self.ontology.value:
+            arguments["hierarchy"] = "ontology"
+        if self.editor is not None:
+            arguments["label_map"] = self.editor.table
+        return arguments
+
+    @property
+    def code(self) -> str:
+        """The Python that makes `reference` and, for several, `matches`."""
+        code = self._of_each(lambda choice: choice.source.code) or self.choices[0].source.code or "..."
+        if isinstance(code, dict):
+            code = "{" + ", ".join(f"{name!r}: {own}" for name, own in code.items()) + "}"
+        if self.editor is None:
+            return f"reference = {code}\n"
+        matching = f"matches = ct.match_types(reference, label_key={self._label_key!r})"
+        return f"reference = {code}\n{matching}\n{self.editor.code}"
+
+    @property
+    def _label_key(self) -> Any:
+        return self._of_each(lambda choice: choice.columns)
+
+    def _of_each(self, value_of: Callable[["ReferenceChoice"], Any]) -> Any:
+        """By the references' names, or plainly for one. A choice that is left empty plays no part."""
+        numbered = enumerate(self.choices, 1)
+        values = {f"reference {number}": value_of(one) for number, one in numbered if one.source.loaded is not None}
+        return values if len(values) > 1 else next(iter(values.values()), None)
+
+    def _add(self) -> None:
+        self.choices.append(ReferenceChoice(self.folder, self._match, f"reference {len(self.choices) + 1}"))
+        self._rows.children = self.choices
+
+    def _match(self) -> None:
+        self.editor, self.ontology.disabled = None, isinstance(self.loaded, Model)
+        controls.empty(self._matching)
+        if isinstance(self.loaded, dict):
+            self._matching.children = [message := Message()]
+            message.say("Matching the references' types…")
+            with message.catching():
+                self.editor = MatchEditor(match_types(self.loaded, label_key=self._label_key), self._changed)
+                self._matching.children = [message, self.editor]
+                message.say()
+        self._changed()
 
 
 class ReferenceChoice(widgets.VBox):

@@ -13,7 +13,7 @@ from ....analysis.selection import describe_cell, inside
 from ....errors import InputError
 from ....plots import coloring
 from ....prepare.cells import Cells
-from ....prepare.labels import read_groups
+from ....prepare.groups import read_groups
 from ....prepare.types.tree import Tree
 from ....results.fields import Fields
 from ....results.names import CALL
