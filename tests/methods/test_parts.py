@@ -11,8 +11,9 @@ from scipy import sparse
 from celltransfer_nb.methods.adaptation.neighbours import Neighbourhood, Sample
 from celltransfer_nb.methods.adaptation.shift import match_types
 from celltransfer_nb.methods.linear import PENALTY, _ridge
-from celltransfer_nb.methods.rejection.calibration import fit_sharpness, gaps_between, possible_types, probabilities
+from celltransfer_nb.methods.rejection.calibration import fit_sharpness, gaps_between, probabilities
 from celltransfer_nb.methods.rejection.doubt import group_doubts
+from celltransfer_nb.methods.rejection.thresholds import possible_types
 from celltransfer_nb.methods.training import values
 from celltransfer_nb.methods.training.algebra import group_means, nearest, principal_axes, split_groups
 from celltransfer_nb.methods.training.gaussian import Gaussians
