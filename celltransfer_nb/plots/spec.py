@@ -68,14 +68,14 @@ def long_table(wide: pd.DataFrame, row: str, column: str, value: str) -> pd.Data
     return pd.DataFrame({value: wide.to_numpy(float).ravel()}, index).reset_index()
 
 
-def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return json.loads(table.to_json(orient="records", double_precision=4))
+def rows_as_json(table: pd.DataFrame) -> str:
+    return table.to_json(orient="records", double_precision=4)
 
 
 def as_json(part: Any) -> Any:
     """A chart, or a part of one, with its tables written out as rows."""
     if isinstance(part, pd.DataFrame):
-        return {"values": records(part)}
+        return {"values": json.loads(rows_as_json(part))}
     if isinstance(part, dict):
         return {key: as_json(value) for key, value in part.items()}
     return [as_json(value) for value in part] if isinstance(part, list) else part

@@ -64,10 +64,12 @@ def slider_times(query):
             notebook.run_all()
             notebook.page.evaluate(STOPWATCH)
             for level in ("cell_type", "subclass"):
-                run_cell(notebook, f"ct.explore(query, level={level!r})")
+                # From where most cells lie, so that every step moves many of them.
+                run_cell(notebook, f"ct.set_threshold(query, min_confidence=0.55)\nct.explore(query, level={level!r})")
                 Screen(notebook).handle("Confidence below").focus()
-                times = timed(notebook, lambda: notebook.page.keyboard.press("ArrowRight"), 12)["painted"]
-                print(f"slider at {level}: median {median(times):.0f} ms, longest {max(times):.0f} ms")
+                times = timed(notebook, lambda: notebook.page.keyboard.press("ArrowRight"), 12, quiet=700)
+                others, matrix = (median(times[name]) for name in ("butMatrix", "painted"))
+                print(f"slider at {level}: {others:.0f} ms, and the matrix after {matrix:.0f} ms")
 
 
 if __name__ == "__main__":

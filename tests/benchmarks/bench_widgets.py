@@ -21,13 +21,17 @@ VIEWPORT = {"width": 1280, "height": 1150}
 
 # Notes the time of each input event, and of the end of the frame that shows each change to a widget or a canvas.
 STOPWATCH = """() => {
-  const watch = (window.watch = { input: 0, painted: 0, firstDraw: 0 });
+  const watch = (window.watch = { input: 0, painted: 0, firstDraw: 0, butMatrix: 0 });
   const painted = () => requestAnimationFrame(() => setTimeout(() => (watch.painted = performance.now())));
   for (const type of ["keydown", "click"]) addEventListener(type, (event) => {
     Object.assign(watch, { input: event.timeStamp, painted: 0, firstDraw: 0 });
   }, true);
   const ours = ({ target }) => target.closest?.(".ct-explorer");
-  const changes = new MutationObserver((list) => list.some(ours) && painted());
+  const butMatrix = (change) => ours(change) && !change.target.closest('[aria-label^="Matrix"]');
+  const changes = new MutationObserver((list) => {
+    if (list.some(ours)) painted();
+    if (list.some(butMatrix)) requestAnimationFrame(() => setTimeout(() => (watch.butMatrix = performance.now())));
+  });
   changes.observe(document.body, { subtree: true, childList: true, attributeFilter: ["data-drawn"] });
   const spy = (kind, name, note) => {
     const original = kind.prototype[name];
@@ -47,7 +51,7 @@ def timed(notebook, act, repeats, quiet=400):
         notebook.page.wait_for_function(f"watch.painted && performance.now() - watch.painted > {quiet}", polling=200)
         times.append(
             notebook.page.evaluate(
-                "({ painted: watch.painted - watch.input, firstDraw: watch.firstDraw - watch.input })"
+                "Object.fromEntries(Object.entries(watch).map(([name, time]) => [name, time - watch.input]))"
             )
         )
     return {name: [time[name] for time in times[1:]] for name in times[0]}

@@ -1,3 +1,4 @@
+import json
 import sys
 from unittest.mock import Mock
 
@@ -209,7 +210,7 @@ def test_a_slider_sends_one_byte_a_cell(query, monkeypatch):
 def test_a_truth_with_other_names_still_gives_the_matrix(query):
     explorer = ct.explore(query, truth_key="donor")
     assert "label_map" in explorer.header.value
-    assert {row["group"] for row in explorer.tabs.views["Matrix"].chart.tables["cells"]} == {"a", "b"}
+    assert {row["group"] for row in json.loads(explorer.tabs.views["Matrix"].chart.tables["cells"])} == {"a", "b"}
 
 
 @pytest.mark.parametrize("option", ["truth_key", "groupby", "sample_key", "layout", "color", "key"])

@@ -12,7 +12,7 @@ import anywidget
 import pandas as pd
 import traitlets
 
-from ...plots.spec import CONFIG, Spec, records
+from ...plots.spec import CONFIG, Spec, rows_as_json
 
 STATIC = Path(__file__).with_name("static")
 Row = dict[str, Any]
@@ -54,7 +54,7 @@ class Chart(anywidget.AnyWidget):
     _esm = STATIC / "chart.js"
     label = traitlets.Unicode().tag(sync=True)
     spec = traitlets.Dict().tag(sync=True)
-    tables = traitlets.Dict().tag(sync=True)
+    tables = traitlets.Dict().tag(sync=True)  # as JSON, since ipywidgets would search nested rows for binary parts
 
     def __init__(self, label: str, on_pick: Callable[[Row, Row, bool], object] | None = None) -> None:
         super().__init__(label=label)
@@ -69,4 +69,4 @@ class Chart(anywidget.AnyWidget):
         }
         with self.hold_sync():
             self.spec = {"padding": 2} | spec | {"config": config, "background": None}
-            self.tables = {name: records(table) for name, table in tables.items()}
+            self.tables = {name: rows_as_json(table) for name, table in tables.items()}

@@ -1,10 +1,13 @@
 // Draws a Vega-Lite chart, feeds it rows, and sends back the marks that are clicked or dragged across.
 
-/** @typedef {{ label: string, spec: Record<string, any>, tables: Record<string, Row[]> }} ChartTraits */
+/** @typedef {{ label: string, spec: Record<string, any>, tables: Record<string, string> }} ChartTraits */
 
 const vega = (globalThis.celltransferVega ??= {});
 const vegaReady = (vega.ready ??= new Promise((resolve) => (vega.resolve = resolve)));
 
+// A chart of thousands of marks would hold up the slider, so it waits for a pause.
+const LARGE_TABLE = 40_000; // characters
+const PAUSE = 150;
 const OPTIONS = { mode: "vega-lite", renderer: "svg", actions: false, defaultStyle: false, logLevel: 1 };
 /** @type {Record<string, number>} */
 const ARROW_STEPS = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 };
@@ -16,6 +19,10 @@ const ARROW_STEPS = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 };
 function byContent(rows, sent = rows) {
   return new Map(rows.map((row, place) => [JSON.stringify(sent[place]), row]));
 }
+
+/** @type {(model: Model<ChartTraits>) => Record<string, Row[]>} */
+const tablesOf = (model) =>
+  Object.fromEntries(Object.entries(model.get("tables")).map(([name, text]) => [name, JSON.parse(text)]));
 
 /** @type {(node: any) => node is Mark} */
 const isPickable = (node) => node?.__data__?.cursor === "pointer";
@@ -50,15 +57,16 @@ function keepDrawn({ model, el }) {
   let specChanged = true;
   let tablesChanged = false;
   let queued = false;
+  let waiting = 0;
   let work = Promise.resolve();
 
   /** @type {(embed: Embed, width: number) => Promise<void>} */
   async function build(embed, width) {
     const spec = structuredClone(model.get("spec"));
-    const sent = model.get("tables");
+    const sent = tablesOf(model);
     specChanged = tablesChanged = false;
     builtWidth = width;
-    spec.datasets = structuredClone(sent);
+    spec.datasets = tablesOf(model);
     if (spec.width === "container") {
       spec.width = width;
       spec.autosize = { type: "fit-x", contains: "padding", ...spec.autosize };
@@ -76,7 +84,7 @@ function keepDrawn({ model, el }) {
    */
   async function replaceRows({ view }) {
     tablesChanged = false;
-    for (const [name, rows] of Object.entries(structuredClone(model.get("tables")))) {
+    for (const [name, rows] of Object.entries(tablesOf(model))) {
       const [old, now] = [shown[name], byContent(rows)];
       const gone = [...old].filter(([content]) => !now.has(content));
       const added = [...now].filter(([content]) => !old.has(content));
@@ -114,12 +122,16 @@ function keepDrawn({ model, el }) {
   });
   model.on("change:tables", () => {
     tablesChanged = true;
-    redraw();
+    clearTimeout(waiting);
+    const isLarge = Object.values(model.get("tables")).some((text) => text.length > LARGE_TABLE);
+    if (isLarge) waiting = setTimeout(redraw, PAUSE);
+    else redraw();
   });
   const sizes = new ResizeObserver(redraw);
   sizes.observe(el);
   return () => {
     sizes.disconnect();
+    clearTimeout(waiting);
     chart?.finalize();
   };
 }
