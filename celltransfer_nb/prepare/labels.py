@@ -29,6 +29,7 @@ class Labels:
     column: str = ""
     ids: dict[str, str] = field(default_factory=dict)  # from the reference's own column of ontology ids
     written_as: dict[str, str] = field(default_factory=dict)  # from each name in the column to its type
+    in_columns: frozenset[str] = frozenset()  # the `look` of every name, before any was renamed
     junk: dict[str, int] = field(default_factory=dict)  # the cells under each name that is no type
     # From several columns: their titles, each name's parent, and the first of them in which each name stands.
     levels: list[str] = field(default_factory=list)
@@ -73,6 +74,7 @@ def read_labels(reference: AnnData, label_key: Any, label_map: Mapping | None = 
         column=str(keys[-1]),
         ids=_own_ids(reference, finest),
         written_as={old: str(new) for old, new in (from_coarser | type_of).items() if new in types},
+        in_columns=frozenset(look(name) for names in written for name in names.categories),
         junk=junk,
         levels=list(levels) if len(keys) > 1 else [],
         parents=parents,

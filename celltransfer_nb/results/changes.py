@@ -52,21 +52,20 @@ def set_threshold(
     thresholds, position = record.thresholds, tree.position_of(level)
     chosen = np.isin(np.arange(len(tree.names)), tree.codes[:, position]) | (level is None)
     if outlier_fraction is not None or min_confidence is not None:
-        settings = (_for(chosen, tree.names, setting) for setting in (outlier_fraction, min_confidence))
+        settings = (_only_for(chosen, tree.names, setting) for setting in (outlier_fraction, min_confidence))
         thresholds = thresholds.with_lines(*read_lines(tree.names, *settings))
     elif novelty is None:
         default = record.default_thresholds
+        lines = np.where(chosen & ~default.by_fraction, default.confidence, np.nan)
         fractions = np.where(chosen & default.by_fraction, default.outlier_fraction, np.nan)
-        thresholds = thresholds.with_lines(
-            fractions, np.where(chosen & ~default.by_fraction, default.confidence, np.nan)
-        )
+        thresholds = thresholds.with_lines(fractions, lines)
     if novelty is not None:
         thresholds = replace(thresholds, novelty=checked_share("novelty", novelty))
     fields.write(fields.history(), decide(fields.evidence, thresholds, tree))
     fields.record.with_thresholds(thresholds).store(query, key)
 
 
-def _for(chosen: np.ndarray, names: list[str], setting: Setting) -> Setting:
+def _only_for(chosen: np.ndarray, names: list[str], setting: Setting) -> Setting:
     if setting is None or isinstance(setting, Mapping):
         return setting
     return {name: setting for name, is_chosen in zip(names, chosen, strict=True) if is_chosen}

@@ -60,9 +60,8 @@ class CoarseFields(Fields):
 
     @property
     def parents(self) -> pd.Categorical:
-        return from_codes(
-            np.where(self.rejections() >= 0, codes_in(self._finest.parents, self._tree.names), -1), self._tree.names
-        )
+        codes = codes_in(self._finest.parents, self._tree.names)
+        return from_codes(np.where(self.rejections() >= 0, codes, -1), self._tree.names)
 
     @property
     def best(self) -> np.ndarray:

@@ -153,6 +153,14 @@ def test_an_error_names_its_reference(first, second, cells):
         label(cells, ct.train(first, label_key="cell_type", progress=False), hierarchy="ontology")
 
 
+def test_a_slip_in_label_map_is_named(first, second, cells):
+    references = [first, named(second, {"B": "mine"})]
+    report = ct.check(cells, references, label_key="cell_type", label_map={"mine": "B", "Trge": "T"})
+    assert report.query("level == 'warning'")["message"].tolist() == [
+        "label_map renames 'Trge', but no reference has such a name."
+    ]
+
+
 def test_a_list_of_one_is_that_reference(first, cells):
     assert label(cells, [first]).obs.equals(label(cells, first).obs)
 

@@ -12,6 +12,7 @@ from ...errors import InputError
 from ...prepare.labels import Labels, level_keys, read_labels
 from ...prepare.matrix.expression import Expression, select_expression
 from ...prepare.notes import Note, some
+from ...prepare.types.spelling import look
 
 References: TypeAlias = AnnData | Sequence[AnnData] | Mapping[str, AnnData]
 LabelMap: TypeAlias = Mapping | pd.DataFrame | None
@@ -55,6 +56,14 @@ def read_sources(references: References, label_key: Any, label_map: LabelMap, ma
             expression = select_expression(named[name], "reference", **matrix)
             sources.append(Source(name, named[name], expression, read_labels(named[name], key, renames)))
     return sources
+
+
+def unused_names(sources: list[Source], label_map: LabelMap) -> list[Note]:
+    """A warning for the names in `label_map` that no reference has, which are most likely slips."""
+    given = {look(old) for renames in _maps([source.name for source in sources], label_map) for old in renames}
+    unused = sorted(given.difference(*(source.labels.in_columns for source in sources)))
+    message = f"label_map renames {some(unused)}, but no reference has such a name."
+    return [Note("reference", "labels", message, "warning")] if unused else []
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from ...prepare.types.hierarchy import FORM, parents_in
 from ...prepare.types.tree import Tree, ancestry, set_parent
 from ...results.names import UNKNOWN
 from .names import JoinedNames
-from .sources import LabelMap, Source, signed
+from .sources import LabelMap, Source, signed, unused_names
 
 Hierarchy: TypeAlias = Mapping | str | None
 ONTOLOGY = "ontology"
@@ -35,6 +35,7 @@ def read_vocabulary(sources: list[Source], hierarchy: Hierarchy, label_map: Labe
     ):
         raise InputError(FORM)
     notes = [note for source in sources for note in signed(source.labels.notes, source.name, len(sources))]
+    notes += unused_names(sources, label_map)
     first = sources[0].labels
     if len(sources) == 1 and hierarchy is None and not first.levels:
         return Vocabulary(sources, replace(Tree.flat(first.types), ids=first.ids), None, notes)

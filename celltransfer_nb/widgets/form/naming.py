@@ -1,6 +1,7 @@
 """The form's steps between choosing references and running: auditing one, and matching the types of several."""
 
 from collections.abc import Callable
+from html import escape
 from typing import Any
 
 import ipywidgets as widgets
@@ -33,7 +34,7 @@ class MatchEditor(widgets.VBox):
         rows = [*proposed.index[is_proposed], *proposed.index[is_alone & ~is_proposed & (proposed["parent"] == "")]]
         self.menus = {row: self._menu(row) for row in rows}
         hint = "Orange types were matched by their expression. Run accepts them; change any that is wrong."
-        super().__init__([_card(widgets.HTML(controls.text(hint)), self.chart, *self.menus.values())])
+        super().__init__([_card(widgets.HTML(controls.text(hint)), self.chart, *map(self._line, rows))])
         self._draw()
 
     def _menu(self, row: str) -> widgets.Dropdown:
@@ -43,9 +44,13 @@ class MatchEditor(widgets.VBox):
         now = (SAME, match["name"]) if is_same else (PART, match["parent"]) if match["parent"] else (OWN, "")
         choices = [(OWN, ""), *((relation, name) for relation in (SAME, PART) for name in others)]
         options = [(" ".join(choice).strip(), choice) for choice in choices]
-        menu = controls.menu(f"{match['type']} ({match['reference']}) is", options, lambda: self._edit(row), value=now)
-        menu.layout.max_width, menu.layout.flex = "520px", "none"
-        return menu
+        return controls.menu("is", options, lambda: self._edit(row), value=now)
+
+    def _line(self, row: str) -> widgets.HBox:
+        """The name stands beside the menu, since ipywidgets 7 would read a description as HTML."""
+        match = self.proposed.loc[row]
+        name = widgets.HTML(f"<b>{escape(match['type'])}</b> of {escape(match['reference'])}")
+        return controls.row(name, self.menus[row])
 
     def _edit(self, row: str) -> None:
         (relation, other), own = self.menus[row].value, self.proposed.loc[row]
