@@ -14,8 +14,7 @@ from ..methods.rejection.second_opinion import SecondOpinion
 from ..methods.rejection.separation import inseparable_groups, separation
 from ..methods.training.gaussian import Gaussians
 from ..methods.training.run import Run
-from ..methods.training.splits import stratified_sample
-from ..methods.training.values import DenseRows, Moments
+from ..methods.training.splits import labelled_sample
 from ..prepare.cells import Cells
 from ..prepare.label_columns import THIN_TYPE
 from ..prepare.labels import Labels
@@ -23,6 +22,7 @@ from ..prepare.notes import some
 from ..prepare.pairing import prepare_reference
 from ..prepare.types.spelling import gist
 from ..transfer.job import Naming
+from ..transfer.models.training import read_for
 from .groups import crosstab
 
 FITTED_CELLS = 10_000
@@ -124,19 +124,17 @@ def audit(
 @torch.no_grad()
 def _judge(cells: Cells, labels: Labels, run: Run) -> _Judged:
     codes, n_types = torch.from_numpy(labels.codes), len(labels.types)
-    labelled = (codes >= 0).nonzero()[:, 0]
-    rows = labelled[stratified_sample(codes[labelled], FITTED_CELLS, run)]
-    method, values, types = Consensus({}, {}), cells.read(rows.numpy()), codes[rows]
-    method = method.for_scaled_values() if cells.space.scaled else method
-    columns = method.choose_genes(Moments.of(method.capped_cells(values), types, n_types))
-    x = DenseRows(values, columns, method.prepare, run.device)
+    rows = labelled_sample(codes, FITTED_CELLS, run)
+    values, types = cells.read(rows.numpy()), codes[rows]
+    method, _, _, x = read_for(Consensus({}, {}), values, types, n_types, run, scaled=cells.space.scaled)
     distances = separation(x, types, Gaussians.fit(x.whole(), types, n_types, run))
     groups = inseparable_groups(distances, types.bincount().float())
     opinion = SecondOpinion.fit(method, values, x, types, run)
 
     places = torch.full_like(codes, -1).index_put_((rows,), torch.arange(len(rows)))
-    looks_like, probability, suspect = torch.full_like(codes, -1), torch.full((len(codes),), torch.nan), codes < -1
-    for piece in labelled.split(PIECE_CELLS):
+    looks_like, probability = torch.full_like(codes, -1), torch.full((len(codes),), torch.nan)
+    suspect = torch.zeros(len(codes), dtype=torch.bool)
+    for piece in (codes >= 0).nonzero()[:, 0].split(PIECE_CELLS):
         proba, own = opinion(cells.read(piece.numpy()), places[piece]), codes[piece]
         top, looks_like[piece] = proba.max(1)
         probability[piece] = proba.gather(1, own[:, None])[:, 0]

@@ -22,3 +22,9 @@ def some(names: Iterable[object], limit: int = 5) -> str:
     names = list(names)
     shown = ", ".join(repr(str(name)[:60]) for name in names[:limit]) or "none"
     return shown + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
+
+
+def listed(phrases: list[str], limit: int) -> str:
+    """The same for phrases that have commas or quotes of their own."""
+    more = f"; and {len(phrases) - limit} more" if len(phrases) > limit else ""
+    return "; ".join(phrases[:limit]) + more

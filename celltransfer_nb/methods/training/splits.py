@@ -20,6 +20,12 @@ def stratified_sample(types: Tensor, limit: int, run: Run) -> Tensor:
     return places_in_type(types, run).argsort(stable=True)[:limit].sort().values
 
 
+def labelled_sample(codes: Tensor, limit: int, run: Run) -> Tensor:
+    """The same among the cells whose code is not -1."""
+    labelled = (codes >= 0).nonzero()[:, 0]
+    return labelled[stratified_sample(codes[labelled], limit, run)]
+
+
 def folds(types: Tensor, n_folds: int, run: Run) -> Tensor:
     """A fold for each cell, with every type spread evenly. A type's first cell gets -1, so it is always trained on."""
     places = places_in_type(types, run)

@@ -6,7 +6,7 @@ from torch import Tensor
 from ...methods.base import Method
 from ...methods.rejection.separation import inseparable_groups, separation, spread_within
 from ...methods.training.values import DenseRows
-from ...prepare.notes import Note
+from ...prepare.notes import Note, listed
 from ...prepare.types.spelling import gist
 from .classifier import ODD_SPREAD
 
@@ -36,12 +36,14 @@ def inseparable_types(
 def _notes(twice: list[str], unsure: list[str], spread: float) -> list[Note]:
     notes = []
     if twice:
-        message = f"{_listed(twice)} are one name spelt twice, on cells that are alike. The commoner is used."
+        message = (
+            f"{listed(twice, NAMED_GROUPS)} are one name spelt twice, on cells that are alike. The commoner is used."
+        )
         notes.append(Note("reference", "inseparable", message))
     if unsure:
         message = (
-            f"The reference's own cells do not tell these types apart: {_listed(unsure)}. They share their "
-            "probability, so such cells can be Unknown. "
+            f"The reference's own cells do not tell these types apart: {listed(unsure, NAMED_GROUPS)}. "
+            "They share their probability, so such cells can be Unknown. "
             "Give them one name with label_map, or a parent with hierarchy."
         )
         notes.append(Note("reference", "inseparable", message, "warning"))
@@ -52,8 +54,3 @@ def _notes(twice: list[str], unsure: list[str], spread: float) -> list[Note]:
         )
         notes.append(Note("reference", "label column", message, "warning"))
     return notes
-
-
-def _listed(groups: list[str]) -> str:
-    more = f"; and {len(groups) - NAMED_GROUPS} more" if len(groups) > NAMED_GROUPS else ""
-    return "; ".join(groups[:NAMED_GROUPS]) + more

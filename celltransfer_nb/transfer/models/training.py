@@ -97,11 +97,10 @@ def fit_model(training: Training, method: Method, params: dict[str, Any], run: R
 def fit_classifier(reference: Reference, method: Method, run: Run) -> Fitted:
     labels = reference.labels
     rows, types, values, notes = _training_cells(reference, run)
-    method = method.for_scaled_values() if reference.cells.space.scaled else method
-    capped = method.capped_cells(values)
-    profile = Moments.of(capped, types, len(labels.types))
-    columns = method.choose_genes(profile)
-    x = DenseRows(values, columns, method.prepare, run.device)
+    method, capped, profile, x = read_for(
+        method, values, types, len(labels.types), run, scaled=reference.cells.space.scaled
+    )
+    columns = x.columns
     if reference.batches is not None:
         x = x.less(type_offsets(x, types.to(run.device), reference.batches[rows].to(run.device)), types.to(run.device))
     scorer, held_out = method.fit(x, types.to(run.device), run)
@@ -129,6 +128,16 @@ def fit_classifier(reference: Reference, method: Method, run: Run) -> Fitted:
         group_shares=group_shares,
     )
     return Fitted(classifier, held_out, [*notes, *group_notes])
+
+
+def read_for(
+    method: Method, values: sparse.csr_array, types: Tensor, n_types: int, run: Run, *, scaled: bool
+) -> tuple[Method, sparse.csr_array, Moments, DenseRows]:
+    """The method for this kind of values, the values as it caps them, their types' moments, and its genes' rows."""
+    method = method.for_scaled_values() if scaled else method
+    capped = method.capped_cells(values)
+    profile = Moments.of(capped, types, n_types)
+    return method, capped, profile, DenseRows(values, method.choose_genes(profile), method.prepare, run.device)
 
 
 def _quantiles(tree: Tree, fitted: list[Fitted]) -> Tensor:

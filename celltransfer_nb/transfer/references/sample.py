@@ -10,10 +10,10 @@ from ...methods.consensus import Consensus
 from ...methods.rejection.separation import spread_within
 from ...methods.training.gaussian import Gaussians
 from ...methods.training.run import Run
-from ...methods.training.splits import stratified_sample
-from ...methods.training.values import Moments, dense_columns
+from ...methods.training.splits import labelled_sample
 from ...prepare.label_columns import names_samples, suggest_columns
 from ...prepare.pairing import prepare_reference
+from ..models.training import read_for
 from .sources import Source
 
 SAMPLES_SPREAD = 0.4  # of `spread_within`: most columns of types are under it, and columns of samples are over
@@ -21,9 +21,7 @@ SAMPLES_SPREAD = 0.4  # of `spread_within`: most columns of types are under it, 
 
 def small_copy(source: Source, limit: int) -> tuple[AnnData, np.ndarray]:
     """Normalised cells, thinning only the commonest types, and the position of each one's type."""
-    codes = torch.from_numpy(source.labels.codes)
-    labelled = (codes >= 0).nonzero()[:, 0]
-    rows = labelled[stratified_sample(codes[labelled], limit, Run())].numpy()
+    rows = labelled_sample(torch.from_numpy(source.labels.codes), limit, Run()).numpy()
     cells = prepare_reference(source.expression)[0]
     copy = AnnData(cells.read(rows), var=pd.DataFrame(index=cells.space.names))
     return copy, source.labels.codes[rows]
@@ -35,11 +33,9 @@ def refuse_samples_as_labels(source: Source) -> None:
     if not names_samples(key, source.labels.types):
         return
     copy, codes = small_copy(source, 1000)
-    method, types, n_types = Consensus({}, {}), torch.from_numpy(codes), len(source.labels.types)
-    method = method.for_scaled_values() if source.expression.scaled else method
-    columns = method.choose_genes(Moments.of(method.capped_cells(copy.X), types, n_types))
-    x = method.prepare(dense_columns(copy.X, columns))
-    if spread_within(Gaussians.fit(x, types, n_types, Run())) > SAMPLES_SPREAD:
+    types, n_types, run = torch.from_numpy(codes), len(source.labels.types), Run()
+    *_, x = read_for(Consensus({}, {}), copy.X, types, n_types, run, scaled=source.expression.scaled)
+    if spread_within(Gaussians.fit(x.whole(), types, n_types, run)) > SAMPLES_SPREAD:
         raise InputError(
             f"The reference's {key!r} holds donors or samples, not cell types: each has very different cells in it. "
             f"Pass it as batch_key, and the column of types as label_key. {suggest_columns(source.adata, key)}"

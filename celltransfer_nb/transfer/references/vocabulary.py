@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...datasets import ontology
 from ...errors import InputError
-from ...prepare.notes import Note, some
+from ...prepare.notes import Note, listed, some
 from ...prepare.types.hierarchy import FORM, parents_in
 from ...prepare.types.tree import Tree, ancestry, set_parent
 from ...results.names import UNKNOWN
@@ -129,9 +129,8 @@ def _match_notes(matches: pd.DataFrame) -> list[Note]:
         for row in matches[matches["by"] == "expression"].itertuples()
     ]
     if proposed:
-        more = f"; and {len(proposed) - LISTED} more" if len(proposed) > LISTED else ""
         message = (
-            f"These types were matched by their expression: {'; '.join(proposed[:LISTED])}{more}. "
+            f"These types were matched by their expression: {listed(proposed, LISTED)}. "
             "Check them with match_types, and pass its table as label_map to accept or change them."
         )
         notes.append(Note("reference", "matches", message, "warning"))
@@ -153,7 +152,7 @@ def _tree_notes(tree: Tree, ambiguous: list[str], from_ontology: bool) -> list[N
     }
     for words, names in kinds.items():
         if names:
-            listed = some(names, len(names) if from_ontology else LISTED)
-            message = f"These names {words} the Cell Ontology, so they stay as they are, with no id: {listed}."
+            shown = some(names, len(names) if from_ontology else LISTED)
+            message = f"These names {words} the Cell Ontology, so they stay as they are, with no id: {shown}."
             notes.append(Note("reference", "ontology", message, "warning" if from_ontology else "info"))
     return notes
