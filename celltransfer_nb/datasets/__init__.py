@@ -1,4 +1,4 @@
-"""Data to try things on. `demo` is bundled; the other loaders download on first use."""
+"""Ready-made references, and data to try things on. What is not bundled is downloaded on first use."""
 
 import lazy_loader
 

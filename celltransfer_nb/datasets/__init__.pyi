@@ -1,5 +1,9 @@
 from .bundled import demo as demo
+from .catalogue import reference_types as reference_types
+from .catalogue import references as references
 from .papers import published as published
+from .ready_made import fetch_references as fetch_references
+from .ready_made import reference as reference
 from .registry import DownloadError as DownloadError
 from .registry import cache_folder as cache_folder
 from .studies import kang as kang

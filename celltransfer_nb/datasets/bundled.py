@@ -22,8 +22,11 @@ def demo() -> tuple[ad.AnnData, ad.AnnData]:
     Both have the study's labels in ``obs["published_label"]``, the same in one vocabulary for both species in
     ``obs["cell_type"]``, and ``obs["donor"]``.
     """
-    reference, query = (ad.read_h5ad(DATA / f"baron_{species}.h5ad") for species in ("human", "mouse"))
-    for cells in (reference, query):
-        cells.X = cells.X.astype(np.float32)  # stored as 16-bit integers, which would overflow in users' own sums
-        cells.uns["credit"] = CREDIT
-    return reference, query
+    return read_bundled("baron_human.h5ad"), read_bundled("baron_mouse.h5ad")
+
+
+def read_bundled(file: str) -> ad.AnnData:
+    cells = ad.read_h5ad(DATA / file)
+    cells.X = cells.X.astype(np.float32)  # stored as 16-bit integers, which would overflow in users' own sums
+    cells.uns["credit"] = CREDIT
+    return cells

@@ -1,8 +1,9 @@
-"""The workshop's R files as AnnData. Hashes pin their bytes, so each reader knows its file's layout."""
+"""The downloaded R files as AnnData. Hashes pin their bytes, so each reader knows its file's layout."""
 
 import bz2
 import warnings
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,25 @@ def read_symphony(values: Path, labels: Path) -> AnnData:
     matrix = _convert(rdata.parser.parse_file(values))["pbmcs_exprs_small"]
     meta = _convert(rdata.parser.parse_file(labels))["pbmcs_meta_small"].set_index("cell_id").loc[matrix.Dimnames[1]]
     return _from_dgc(matrix, pd.DataFrame({"label": meta["cell_type"], "chemistry": meta["donor"]}))
+
+
+def read_pbmc3k(values: Path, labels: Path) -> AnnData:
+    """As counts. The file has log counts per 10,000, and each cell's total."""
+    matrix = _convert(rdata.parser.parse_file(values))["pbmc_matrix"]
+    meta = _convert(rdata.parser.parse_file(labels))["pbmc_meta"].loc[matrix.Dimnames[1]]
+    matrix.x = np.rint(np.expm1(matrix.x) * np.repeat(meta["nCount_RNA"].to_numpy(float), np.diff(matrix.p)) / 1e4)
+    return _from_dgc(matrix, pd.DataFrame({"label": meta["classified"]}))
+
+
+def read_profiles(path: Path) -> AnnData:
+    """A file of the profile library, whose genes by types are a data frame, or a dense or a sparse matrix."""
+    matrix = _convert(rdata.parser.parse_file(path))["profile_matrix"]
+    if isinstance(matrix, SimpleNamespace):
+        values = sparse.csc_matrix((matrix.x, matrix.i, matrix.p), tuple(matrix.Dim))
+        matrix = pd.DataFrame(values.toarray(), *matrix.Dimnames)
+    table = matrix if isinstance(matrix, pd.DataFrame) else matrix.to_pandas()
+    obs = pd.DataFrame({"published_label": table.columns})
+    return _assemble(table.fillna(0).to_numpy(float).T, obs, (table.index, table.columns))
 
 
 def read_kang(path: Path) -> AnnData:

@@ -1,5 +1,6 @@
 """Every file that the loaders download, and the cache that holds them."""
 
+import csv
 import hashlib
 import os
 from dataclasses import dataclass
@@ -13,6 +14,9 @@ RETRIES = 2
 PATIENCE = 30  # seconds without a byte
 GITHUB = "https://raw.githubusercontent.com"
 SYMPHONY = f"{GITHUB}/immunogenomics/symphony/3c804dd9826e2f6bc8c2dc225738d5eed94e5078/data"
+CLUSTIFYR = f"{GITHUB}/rnabioco/clustifyrdata/ea78504bae6c5d21a24e73da31817e625d10d974/data"
+PROFILES = f"{GITHUB}/Nanostring-Biostats/CellProfileLibrary/9698cc40641940581eac92a2bf21cdcbadb49367"
+LIBRARY = list(csv.DictReader((Path(__file__).with_name("data") / "library.csv").read_text("utf-8").splitlines()))
 
 
 class DownloadError(InputError, OSError):
@@ -62,6 +66,18 @@ SOURCES = {
         "subset from the iris3api package (MIT)",
         "e81d90bac3f120583b171655412c3866bb6ac9ca73c219e7ffa584be9b709c6f",
     ),
+    "pbmc_matrix.rda": Source(
+        f"{CLUSTIFYR}/pbmc_matrix.rda",
+        "workshop",
+        "10x Genomics' 3k PBMCs; copy from the clustifyrdata package (MIT)",
+        "c8901a9fd9e9a4afa54e547d496eaa32c6a2061321e17b046ac61e158871b872",
+    ),
+    "pbmc_meta.rda": Source(
+        f"{CLUSTIFYR}/pbmc_meta.rda",
+        "workshop",
+        "Labels from the Seurat tutorial; copy from the clustifyrdata package (MIT)",
+        "df238012d0de5b5ad60009cbce75ad8390899d2decf6944ecf2dfc8bca283e5b",
+    ),
     "scib_pancreas.h5ad": Source(
         "https://ndownloader.figshare.com/files/24539828",
         "paper",
@@ -74,6 +90,9 @@ SOURCES = {
         "10x Genomics; processed and labelled by Park et al. 2018; the copy that JIND used (Goyal et al. 2022)",
         git_blob="53f92f6e1a964be3a66bf0f962b94315d850f2b0",
     ),
+}
+SOURCES |= {
+    row["path"]: Source(f"{PROFILES}/{row['path']}", "library", row["citation"], row["sha256"]) for row in LIBRARY
 }
 
 
@@ -106,7 +125,7 @@ def fetch(name: str) -> Path:
     try:
         if is_damaged(path):
             path.unlink()
-        cache = pooch.Pooch(path.parent, "", {name: source.sha256}, {name: source.url}, retry_if_failed=RETRIES)
+        cache = pooch.Pooch(cache_folder(), "", {name: source.sha256}, {name: source.url}, retry_if_failed=RETRIES)
         cache.fetch(name, downloader=download)
     except (OSError, ValueError) as error:
         raise DownloadError(

@@ -77,3 +77,15 @@ DROPLET_MARGIN = 4.0  # further log odds that it takes to be a cell where nearly
 DOUBLET_RATE = 0.15  # high, since a loaded lane has that many and a false alarm costs only an Unknown
 DOUBLET_NEIGHBOURS = 20
 DOUBLET_DEPTH = 2.0  # the weight of the number of genes, beside each direction that parts the types
+
+# Marker lists. Levels are counts per 10,000.
+SMOOTHING_ROUNDS = 5  # of averaging over each cell's neighbours
+MARKER_BACKGROUND = 0.2  # a level that is as good as none,
+AMBIENT_SHARE = 0.01  # with this share of the gene's highest level added
+MARKER_LEVEL = 2.0  # a marker that is nowhere above this counts half
+SILENT_WEIGHT = 0.25  # what a marker that is nowhere expressed counts against its list
+SEED_LINE = 0.5  # the fit that it takes to be trained on,
+SEED_MARGIN = 0.07  # and the lead over the next list
+FEWEST_SEEDS = 4
+SEED_CONTRAST = 1.5  # the log fold changes by which two lists' seeds must differ in their markers, added up
+FIT_LINE = 0.4  # a cell that no list fits this well is Unknown

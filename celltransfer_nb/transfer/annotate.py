@@ -22,7 +22,8 @@ from .models.model import Model
 from .models.training import Training, fit_model
 from .progress import running
 from .recording import first_thresholds, new_record, origin_of
-from .references.sources import LabelMap, References
+from .references.given import References
+from .references.sources import LabelMap
 from .references.vocabulary import Hierarchy
 
 
@@ -219,6 +220,13 @@ def _training_params(
 ) -> dict[str, Any]:
     columns = dict.fromkeys(reference.labels.column for reference in training.references.values())
     params = {"method": method, "label_key": ", ".join(columns), "seed": int(seed)}
+    if ready_made := [reference.about for reference in training.references.values() if reference.about]:
+        for title, field in {
+            "reference": "name",
+            "reference_sha256": "sha256",
+            "reference_citation": "citation",
+        }.items():
+            params[title] = "; ".join(about[field] for about in ready_made)
     if naming.hierarchy is not None:
         params["hierarchy"] = naming.hierarchy if isinstance(naming.hierarchy, str) else "given"
     return params | {f"reference_{name}": value for name, value in matrix.items() if value is not None}

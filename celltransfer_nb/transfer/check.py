@@ -8,7 +8,8 @@ from anndata import AnnData
 from ..prepare.notes import as_table
 from .job import Naming, plan
 from .models.model import Model
-from .references.sources import LabelMap, References
+from .references.given import References
+from .references.sources import LabelMap
 from .references.vocabulary import Hierarchy
 
 

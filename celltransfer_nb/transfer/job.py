@@ -18,8 +18,10 @@ from .coverage import markers_left_out, model_coverage
 from .labelling.labeller import Query
 from .models.model import Model
 from .models.training import Reference, Training
+from .references.given import References, about_of
 from .references.sample import refuse_samples_as_labels
-from .references.sources import LabelMap, References, blaming, read_sources, signed
+from .references.seeds import on_genes
+from .references.sources import LabelMap, Source, blaming, read_sources, signed
 from .references.vocabulary import Hierarchy, Vocabulary, read_vocabulary
 
 MAX_BATCHES = 1000
@@ -33,8 +35,8 @@ class Naming:
     hierarchy: Hierarchy
     label_map: LabelMap
 
-    def read(self, references: References, matrix: dict[str, Any]) -> Vocabulary:
-        sources = read_sources(references, self.label_key, self.label_map, matrix)
+    def read(self, references: References, matrix: dict[str, Any], query: Expression | None = None) -> Vocabulary:
+        sources = read_sources(references, self.label_key, self.label_map, matrix, query)
         for source in sources:
             with blaming(source.name, len(sources)):
                 refuse_samples_as_labels(source)
@@ -60,7 +62,8 @@ def plan(
     """Choose the matrices, match the genes and read the labels. Each `matrix` holds a side's `layer` and `scale`."""
     if isinstance(source, Model):
         return _with_model(query, source, naming, batch_key, matrix)
-    vocabulary, expression = naming.read(source, reference_matrix), select_expression(query, "query", **matrix)
+    expression = select_expression(query, "query", **matrix)
+    vocabulary = naming.read(source, reference_matrix, expression)
     # The column may be on some sides only, but not on none.
     on_a_reference = any(batch_key in source.adata.obs.columns for source in vocabulary.sources)
     on_query = batch_key in query.obs.columns or not on_a_reference
@@ -70,7 +73,7 @@ def plan(
         with blaming(one.name, len(vocabulary.sources)):
             shared, cells, pair_notes = prepare(one.expression, expression)
             own_key = batch_key if batch_key in one.adata.obs.columns else None
-            references[one.name] = Reference(shared, one.labels, *read_batches(one.adata, own_key, "reference"))
+            references[one.name] = _reference(one, shared, *read_batches(one.adata, own_key, "reference"))
         queries[one.name], notes[one.name] = Query(cells, batches), [*pair_notes, *markers_left_out(shared, one.labels)]
     training = Training(references, vocabulary.tree, vocabulary.matches, vocabulary.notes)
     return Job(training, queries, [*_together(notes), *batch_notes])
@@ -85,8 +88,8 @@ def plan_training(
     matrix: dict[str, Any],
 ) -> Training:
     """The same with no query, on all genes or on these."""
-    vocabulary = naming.read(source, matrix)
     wanted = select_expression(genes, "query") if isinstance(genes, AnnData) else None if genes is None else list(genes)
+    vocabulary = naming.read(source, matrix, wanted if isinstance(wanted, Expression) else None)
     on_some = any(batch_key in source.adata.obs.columns for source in vocabulary.sources)
     references = {}
     for one in vocabulary.sources:
@@ -94,8 +97,13 @@ def plan_training(
             cells, notes = _on_genes(one.expression, wanted)
             own_key = batch_key if batch_key in one.adata.obs.columns or not on_some else None
             batches, batch_notes = read_batches(one.adata, own_key, "reference")
-        references[one.name] = Reference(cells, one.labels, batches, [*notes, *batch_notes])
+        references[one.name] = _reference(one, cells, batches, [*notes, *batch_notes])
     return Training(references, vocabulary.tree, vocabulary.matches, vocabulary.notes)
+
+
+def _reference(source: Source, cells: Cells, batches: Tensor | None, notes: list[Note]) -> Reference:
+    lists = on_genes(source.markers, cells.space)[0] if source.markers else None
+    return Reference(cells, source.labels, batches, notes, lists, about_of(source.adata))
 
 
 def _on_genes(reference: Expression, genes: Expression | list[str] | None) -> tuple[Cells, list[Note]]:

@@ -6,7 +6,8 @@ import pandas as pd
 
 from ..errors import InputError
 from .job import Naming
-from .references.sources import LabelMap, References
+from .references.given import References
+from .references.sources import LabelMap
 from .references.vocabulary import Hierarchy
 
 

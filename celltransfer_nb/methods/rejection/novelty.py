@@ -54,6 +54,11 @@ class Novelty:
             dissimilarity = dissimilarity.relu() + 1.5
         return cls(neighbourhood.average(dissimilarity.to(run.device)[parts]), foreign)
 
+    @classmethod
+    def of_fits(cls, fits: Tensor, n_levels: int) -> Self:
+        """From marker lists. A group that fits a list is of that type, however unlike its other cells it is."""
+        return cls((2 - fits.amax(1, keepdim=True) / constants.FIT_LINE).expand(-1, n_levels), False)
+
     def score(self, neighbourhood: Neighbourhood) -> Tensor:
         """Cells by levels, from 0 to 1, with the line at 0.5."""
         return torch.sigmoid(3 * torch.asinh(neighbourhood.average(self.dissimilarity) - 1))

@@ -125,10 +125,13 @@ def fit_labeller(
         centres = sample.x.means(guesses, len(classifier.types)) / method.cell_length
         doubts = group_doubts(centres, guesses.bincount(minlength=len(centres)).float(), method.gaussians)
     doublets = None if classifier.space.scaled else Doublets.fit(cells, graph, guesses, run)
-    variable = classifier.profile.most_variable(constants.N_GENES, constants.BETWEEN_TYPES)
-    variable = torch.cat([variable, graph.genes]).unique()
     lineages = Lineages(torch.from_numpy(tree.lineages(classifier.types)), classifier.type_sizes.float())
-    novelty = Novelty.fit(levels, capped, variable[present[variable]], neighbourhood, guesses, lineages, run)
+    if classifier.marker_lists is None:
+        variable = classifier.profile.most_variable(constants.N_GENES, constants.BETWEEN_TYPES)
+        variable = torch.cat([variable, graph.genes]).unique()
+        novelty = Novelty.fit(levels, capped, variable[present[variable]], neighbourhood, guesses, lineages, run)
+    else:
+        novelty = Novelty.of_fits(classifier.marker_lists.fits(cells, neighbourhood).to(run.device), len(tree.levels))
     labeller = Labeller(
         reader, adapted, offsets, graph, droplets, novelty, doubts, doublets, inseparable, lineages.groups
     )

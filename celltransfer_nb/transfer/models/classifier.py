@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ...methods.adaptation.neighbours import Landmarks
 from ...methods.base import Method
+from ...methods.marker_fit import MarkerLists
 from ...methods.registry import untrained
 from ...methods.rejection.markers import Levels
 from ...methods.rejection.separation import spread_within
@@ -20,6 +21,7 @@ from ...prepare.pairing import prepare_query
 
 ODD_SPREAD = 1.2  # of `spread_within`: no column of types was found above it
 _ARRAYS = ("columns", "baseline", "quantiles", "fixed_thresholds", "important", "type_sizes", "groups", "group_shares")
+_PARTS = ("profile", "levels", "landmarks", "marker_lists")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +40,7 @@ class Classifier:
     important: Tensor  # types by columns of `space`
     groups: Tensor  # types that cannot be told apart are in one group,
     group_shares: Tensor  # and divide its probability in these shares
+    marker_lists: MarkerLists | None = None  # if it was trained from these, they judge novelty
 
     @property
     def genes(self) -> np.ndarray:
@@ -64,7 +67,7 @@ class Classifier:
 
     def to_file(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
         arrays = {name: getattr(self, name) for name in _ARRAYS}
-        parts = {name: getattr(self, name)._asdict() for name in ("profile", "levels", "landmarks")}
+        parts = {name: part._asdict() for name in _PARTS if (part := getattr(self, name)) is not None}
         for part, named in (parts | {"scorer": self.scorer.state}).items():
             arrays |= {f"{part}.{name}": array for name, array in named.items()}
         return arrays, {"types": self.types, "space": self.space.to_json(), "options": self.scorer.options}
@@ -78,6 +81,7 @@ class Classifier:
             profile=Moments(**under("profile.", arrays)),
             levels=Levels(**under("levels.", arrays)),
             landmarks=Landmarks(**under("landmarks.", arrays)),
+            marker_lists=MarkerLists(**lists) if (lists := under("marker_lists.", arrays)) else None,
             **{name: arrays[name] for name in _ARRAYS},
         )
         n_types = classifier.scorer(torch.zeros(1, len(classifier.features))).shape[1]

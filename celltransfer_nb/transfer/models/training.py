@@ -1,6 +1,7 @@
 """From a reference's cells and labels to a model."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from ...methods import constants
 from ...methods.adaptation.batches import type_offsets
 from ...methods.adaptation.neighbours import Landmarks
 from ...methods.base import Method
+from ...methods.marker_fit import MarkerLists
 from ...methods.rejection.droplets import fewest_genes
 from ...methods.rejection.markers import Levels, marker_weights
 from ...methods.rejection.separation import shared_out
@@ -44,6 +46,8 @@ class Reference:
     labels: Labels
     batches: Tensor | None
     notes: list[Note]
+    marker_lists: MarkerLists | None = None  # that chose these cells
+    about: Mapping[str, Any] = field(default_factory=dict)  # a ready-made reference's name, hash and citation
 
 
 @dataclass(frozen=True)
@@ -126,6 +130,7 @@ def fit_classifier(reference: Reference, method: Method, run: Run) -> Fitted:
         important=columns[_important(scorer, scorer.prepare(profile.mean[:, columns]))],
         groups=groups,
         group_shares=group_shares,
+        marker_lists=reference.marker_lists,
     )
     return Fitted(classifier, held_out, [*notes, *group_notes])
 

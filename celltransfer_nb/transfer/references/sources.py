@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -13,12 +13,10 @@ from ...prepare.labels import Labels, level_keys, read_labels
 from ...prepare.matrix.expression import Expression, select_expression
 from ...prepare.notes import Note, some
 from ...prepare.types.spelling import look
+from .given import Given, References, as_cells, by_name
+from .marker_lists import Marker
 
-References: TypeAlias = AnnData | Sequence[AnnData] | Mapping[str, AnnData]
 LabelMap: TypeAlias = Mapping | pd.DataFrame | None
-
-ONLY = "reference"  # the name of a reference that stands alone
-MAX_REFERENCES = 20
 
 
 @dataclass(frozen=True)
@@ -27,35 +25,25 @@ class Source:
     adata: AnnData
     expression: Expression
     labels: Labels
+    markers: Sequence[Marker]  # if its cells are the query's own, chosen by these
 
 
-def by_name(references: References) -> dict[str, AnnData]:
-    if not isinstance(references, Mapping | list | tuple):
-        return {ONLY: references}
-    if not 0 < len(references) <= MAX_REFERENCES:
-        raise InputError(f"{len(references)} references were given. Pass from 1 to {MAX_REFERENCES}.")
-    if not isinstance(references, Mapping):
-        names = [f"{ONLY} {number + 1}" for number in range(len(references))]
-        references = dict(zip(names, references, strict=True))
-    for name, reference in references.items():
-        if not isinstance(name, str) or not name or "/" in name:
-            raise InputError(f"A reference is called {name!r}, but its name must be text without a slash.")
-        if not isinstance(reference, AnnData):
-            raise InputError(
-                f"{name!r} must be an AnnData, not {type(reference).__name__}. ct.read(path) opens a file, "
-                "and ct.train takes several references to make one model of them."
-            )
-    return dict(references)
-
-
-def read_sources(references: References, label_key: Any, label_map: LabelMap, matrix: dict[str, Any]) -> list[Source]:
-    named = by_name(references)
-    sources = []
-    for name, key, renames in zip(named, _keys(named, label_key), _maps(list(named), label_map), strict=True):
+def read_sources(
+    references: References, label_key: Any, label_map: LabelMap, matrix: dict[str, Any], query: Expression | None
+) -> list[Source]:
+    named = {name: as_cells(reference, query) for name, reference in by_name(references).items()}
+    keys, sources = _keys(named, label_key), []
+    for (name, given), renames in zip(named.items(), _maps(list(named), label_map), strict=True):
         with blaming(name, len(named)):
-            expression = select_expression(named[name], "reference", **matrix)
-            sources.append(Source(name, named[name], expression, read_labels(named[name], key, renames)))
+            sources.append(_source(name, given, keys.get(name), renames, matrix))
     return sources
+
+
+def _source(name: str, given: Given, label_key: Any, renames: Mapping, matrix: dict[str, Any]) -> Source:
+    expression = select_expression(given.adata, "reference", **(matrix if given.matrix is None else given.matrix))
+    labels = read_labels(given.adata, given.label_key if label_key is None or given.markers else label_key, renames)
+    notes = [*given.notes, *([] if given.markers else labels.notes)]
+    return Source(name, given.adata, expression, replace(labels, notes=notes), given.markers)
 
 
 def unused_names(sources: list[Source], label_map: LabelMap) -> list[Note]:
@@ -83,16 +71,21 @@ def signed(notes: list[Note], name: str, n_references: int) -> list[Note]:
     return [note._replace(message=f"{name}: {note.message}") for note in notes]
 
 
-def _keys(named: dict[str, AnnData], label_key: Any) -> list[Any]:
-    """Each reference's `label_key`. A list means levels, unless it can only be one column for each reference."""
+def _keys(named: dict[str, Given], label_key: Any) -> dict[str, Any]:
+    """The `label_key` given for each reference. A list means levels, unless it can only be one column for each.
+
+    Beside references that need a column, those that bring their own keep it.
+    """
     if isinstance(label_key, Mapping):
         _check_names(label_key, list(named), "label_key")
-        return [label_key.get(name) for name in named]
+        return dict(label_key)
+    named = {name: given for name, given in named.items() if given.label_key is None} or named
     keys = level_keys(label_key)
     are_levels = all(
-        pd.api.types.is_scalar(key) and key in adata.obs.columns for key in keys for adata in named.values()
+        pd.api.types.is_scalar(key) and key in given.adata.obs.columns for key in keys for given in named.values()
     )
-    return keys if len(keys) == len(named) > 1 and not are_levels else [label_key] * len(named)
+    is_one_each = len(keys) == len(named) > 1 and not are_levels
+    return dict(zip(named, keys, strict=True)) if is_one_each else dict.fromkeys(named, label_key)
 
 
 def _maps(names: list[str], label_map: LabelMap) -> list[Mapping]:

@@ -197,10 +197,10 @@ def _lead_reference(fields: Fields, references: Any) -> AnnData | None:
     """The one whose cells the query has stored."""
     if references is None or isinstance(references, AnnData):
         return references
-    from ...transfer.references.sources import by_name
+    from ...transfer.references.given import as_cells, by_name
 
     named = by_name(references)
-    return named.get(fields.record.lead or "", next(iter(named.values())))
+    return as_cells(named.get(fields.record.lead or "", next(iter(named.values())))).adata
 
 
 def _check(fields: Fields, options: Options, reference: AnnData | None) -> None:
