@@ -29,6 +29,7 @@ from .transfer.check import check as check
 from .transfer.match_types import match_types as match_types
 from .transfer.models.model import Model as Model
 from .transfer.models.model import load as load
+from .transfer.suggest import suggest as suggest
 from .widgets.explorer.explorer import Explorer as Explorer
 from .widgets.explorer.explorer import explore as explore
 from .widgets.form.app import app as app

@@ -89,3 +89,8 @@ SEED_MARGIN = 0.07  # and the lead over the next list
 FEWEST_SEEDS = 4
 SEED_CONTRAST = 1.5  # the log fold changes by which two lists' seeds must differ in their markers, added up
 FIT_LINE = 0.4  # a cell that no list fits this well is Unknown
+
+# Suggesting a reference
+N_GROUPS = 30  # that the query is cut into
+COMPARED_GENES = 1000
+UNUSED_TYPES_WEIGHT = 0.3  # of finding the reference's types in the query, beside finding the query's groups in it

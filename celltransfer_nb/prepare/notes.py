@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 
@@ -22,6 +23,11 @@ def some(names: Iterable[object], limit: int = 5) -> str:
     names = list(names)
     shown = ", ".join(repr(str(name)[:60]) for name in names[:limit]) or "none"
     return shown + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
+
+
+def spread(names: np.ndarray) -> str:
+    """A few names from all over a sorted list."""
+    return some(names[:: max(len(names) // 4, 1)][:4])
 
 
 def listed(phrases: list[str], limit: int) -> str:

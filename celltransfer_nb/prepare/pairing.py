@@ -10,7 +10,7 @@ from .cells import Cells
 from .genes.names import read_genes
 from .genes.space import GeneSpace, Links, differ_in_species, link
 from .matrix.expression import Expression
-from .notes import Note, some
+from .notes import Note, some, spread
 
 MIN_SHARED = 50
 MIN_PANEL = 10  # enough where both sides measure the same small panel
@@ -40,8 +40,8 @@ def prepare_reference(reference: Expression, genes: Iterable[str] | None = None)
         listed = link(wanted, space).reached(len(space))
         if listed.sum() < MIN_PANEL:
             raise InputError(
-                f"Only {listed.sum()} of the listed genes ({_spread(wanted.names)}) are in the reference "
-                f"({_spread(space.names)}), and {MIN_PANEL} are needed."
+                f"Only {listed.sum()} of the listed genes ({spread(wanted.names)}) are in the reference "
+                f"({spread(space.names)}), and {MIN_PANEL} are needed."
             )
         space = space.keep(listed)
     if len(space) < MIN_PANEL:
@@ -113,7 +113,7 @@ def _describe(links: Links, query: Expression, space: GeneSpace, other: str) -> 
         side if len(side) else every
         for side, every in ((space.names[~shared], space.names), (unmatched, query.genes.names))
     ]
-    examples = f"The {other} has names like {_spread(names[0])}; the query has {_spread(names[1])}."
+    examples = f"The {other} has names like {spread(names[0])}; the query has {spread(names[1])}."
     same_panel = n_shared >= max(MIN_PANEL, 0.8 * max(sizes))
     whole_panel = n_shared >= max(MIN_PANEL, 0.8 * min(sizes))
     if n_shared < MIN_SHARED and not whole_panel:
@@ -132,7 +132,3 @@ def _describe(links: Links, query: Expression, space: GeneSpace, other: str) -> 
     if not same_panel and (n_shared < FEW_SHARED or n_shared < 0.2 * min(sizes)):
         notes.append(Note("both", "genes", f"Only {summary}, so labels may be poor. {examples}", "warning"))
     return notes
-
-
-def _spread(names: np.ndarray) -> str:
-    return some(names[:: max(len(names) // 4, 1)][:4])

@@ -57,3 +57,18 @@ def lineages(names):
 
 def pairings():
     return [(name, query) for name, queries in PAIRINGS.items() for query in queries.split()]
+
+
+# For `suggest`: each query's tissues, as the catalogue calls them. Sorted immune cells count as blood too.
+TISSUES = {
+    "blood": "pbmc3k kang:CTRL kang:STIM pbmc_5prime pbmc_10x ding_celseq2 villani",
+    "pancreas": "baron_human baron_mouse segerstolpe muraro muraro_1k xin",
+    "brain": "zeisel cortex_zeisel_550 cortex_snare_nuclei cortex_yao_mop cortex_starmap_visp cortex_osmfish "
+    "oligo_marques hypothalamus_merfish_animal1",
+    "liver": "fetal_liver_su",
+    "spleen": "lymphoid_kleshchevnikov",
+    "colon|tumour": "gut_crc",
+    "tumour": "breast_wu_cid4465 breast_til_spectra melanoma_t_sade_feldman",
+    "lung|blood": "lung_immune_zilionis",
+    "bone marrow|blood|spleen": "leukocytes_tm_droplet",
+}

@@ -40,7 +40,8 @@ def findings(classifier: Classifier, labeller: Labeller, answers: Answers) -> li
     elif not answers.empty.all():
         message = (
             "No group of the query has the markers of a type of the reference, so it seems to be another tissue and "
-            "its cells are unlike the reference. Use a reference of the same tissue; the best guesses are still stored."
+            "its cells are unlike the reference. Use a reference of the same tissue: ct.suggest(query) or "
+            "`celltransfer suggest` ranks the ready-made ones. The best guesses are still stored."
         )
         notes.append(Note("query", "tissue", message, "warning"))
     return notes

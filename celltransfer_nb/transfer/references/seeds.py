@@ -19,7 +19,7 @@ from ...prepare.genes.names import read_genes
 from ...prepare.genes.space import GeneSpace, link
 from ...prepare.genes.symbols import fold
 from ...prepare.matrix.expression import Expression
-from ...prepare.notes import Note, listed, some
+from ...prepare.notes import Note, listed, some, spread
 from ...prepare.pairing import prepare_reference
 from ..labelling.sampling import sample_cells
 from .marker_lists import Marker
@@ -36,8 +36,9 @@ def seed_cells(markers: list[Marker], query: Expression) -> tuple[AnnData, list[
     lists, types, missing = on_genes(markers, cells.space)
     if len(types) < 2:
         raise InputError(
-            f"The query has markers of only {len(types)} of the listed types. It lacks {some(m.gene for m in missing)}, "
-            f"and has names like {some(cells.space.names[:: 1 + len(cells.space) // 4])}. List gene symbols that it has."
+            f"The query has markers of {len(types)} of the listed types, and two are needed. "
+            f"It lacks {some(marker.gene for marker in missing)}, and has names like {spread(cells.space.names)}. "
+            "List genes that it has, by their symbols."
         )
     _, values, _ = sample_cells(cells, None, run)
     seeds = lists.seeds(values, NeighbourGraph.fit(values, run)[1])
