@@ -90,7 +90,7 @@ class _Judged(NamedTuple):
 
 
 def audit(
-    reference: AnnData,
+    reference: AnnData | str,
     *,
     label_key: Any = None,
     label_map: Any = None,
@@ -103,9 +103,7 @@ def audit(
     Each cell is judged by a model that has not seen it, and by its neighbours. The arguments are those of `train`;
     with several columns, the finest is judged. The reference is not changed.
     """
-    (source,) = (
-        Naming(label_key, None, label_map).read({"reference": reference}, {"layer": layer, "scale": scale}).sources
-    )
+    (source,) = Naming(label_key, None, label_map).read([reference], {"layer": layer, "scale": scale}).sources
     labels = source.labels
     judged = _judge(prepare_reference(source.expression)[0], labels, Run(int(seed)))
     counts = crosstab(
@@ -118,7 +116,7 @@ def audit(
         "probability": judged.probability,
         "suspect": judged.suspect,
     }
-    return Audit(_types(labels, judged, counts, pairs), pairs, pd.DataFrame(cells, reference.obs_names))
+    return Audit(_types(labels, judged, counts, pairs), pairs, pd.DataFrame(cells, source.adata.obs_names))
 
 
 @torch.no_grad()

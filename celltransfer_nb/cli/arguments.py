@@ -11,6 +11,10 @@ REFUSED, USAGE, SYSTEM_FAULT, INTERRUPTED = 1, 2, 3, 130
 _OVERVIEW = f"""\
 examples:
   celltransfer demo
+  celltransfer annotate filtered_feature_bc_matrix human-blood -o labels.csv
+  celltransfer references mouse lung
+  celltransfer suggest query.h5ad
+  celltransfer annotate query.h5ad markers.csv --markers
   celltransfer check query.h5ad reference.h5ad --label-key cell_type
   celltransfer annotate query.h5ad reference.h5ad --label-key cell_type -o labels.csv
   celltransfer annotate query.h5ad first.h5ad second.h5ad -l cell_type --hierarchy ontology
@@ -55,7 +59,7 @@ def build_parser() -> argparse.ArgumentParser:
     demo.add_argument("--report", type=Path, metavar="HTML", help="also write a report")
     _add_training(demo)
 
-    annotate = command("annotate", "label a query's cells from a reference or a saved model")
+    annotate = command("annotate", "label a query's cells from a reference, marker lists or a saved model")
     _add_pair(annotate)
     saved = "where to save: .h5ad or .zarr for everything, .csv or .tsv for a row per cell; may be repeated"
     _add_output(annotate, f"{saved} (default: QUERY_labelled.h5ad in this folder)", action="append", default=[])
@@ -72,7 +76,9 @@ def build_parser() -> argparse.ArgumentParser:
     labels.add_argument("--key-added", metavar="KEY", help="what the new columns start with (default: celltransfer)")
 
     train = command("train", "train on a reference and save the model, to label many queries")
-    train.add_argument("reference", type=Path, nargs="+", help="the labelled cells, in one file or several")
+    train.add_argument(
+        "reference", type=Path, nargs="+", help="files of labelled cells, or ready-made references' names"
+    )
     _add_output(train, "the model file to write", required=True)
     _add_reference(train, "--")
     train.add_argument("--genes-from", type=Path, metavar="QUERY", help="train only on the genes that this file has")
@@ -80,6 +86,16 @@ def build_parser() -> argparse.ArgumentParser:
     _add_tables(train)
 
     _add_pair(command("check", "show what annotate would do with these inputs, without training"))
+
+    references = command("references", "list the ready-made references, or download them for use with no network")
+    references.add_argument("words", nargs="*", metavar="WORD", help="names, or words to search for (default: all)")
+    references.add_argument("--fetch", action="store_true", help="download those that are listed; all take 150 MB")
+
+    suggest = command("suggest", "rank the ready-made references at hand by how well they fit a query")
+    suggest.add_argument("query", type=Path, help="the cells to label")
+    suggest.add_argument("--download", action="store_true", help="first download all of them (150 MB)")
+    _add_matrix(suggest, "--")
+    _add_tables(suggest)
 
     audit = command("audit", "show which of a reference's types can be told apart, and which cells look mislabelled")
     audit.add_argument("reference", type=Path, nargs=1, help="the labelled cells")
@@ -120,8 +136,10 @@ def _add_pair(parser: argparse.ArgumentParser) -> None:
         "reference",
         type=Path,
         nargs="+",
-        help="one or more files of labelled cells, or a model from `celltransfer train`",
+        help="files of labelled cells, names from `celltransfer references`, or a model from `celltransfer train`",
     )
+    markers = "the reference's CSV, TSV or JSON file holds marker genes for each type, not cells"
+    parser.add_argument("--markers", action="store_true", help=markers)
     _add_reference(parser, "--reference-")
     query = parser.add_argument_group("query")
     query.add_argument("--query-labels", type=Path, metavar="TABLE", help="a CSV or TSV of donors, clusters and such")

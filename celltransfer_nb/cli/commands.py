@@ -5,22 +5,22 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 import pandas as pd
 from anndata import AnnData
 
 import celltransfer_nb as ct
 
+from ..datasets import catalogue
 from ..errors import InputError
-from ..io.reading import holds_cells, is_large, read
+from ..io.name_table import read_marker_file
+from ..io.reading import TABLE_SUFFIXES as TEXT_SUFFIXES
+from ..io.reading import holds_cells, is_large, read, suffix_of
 from ..io.writing import OUTPUT_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, check_output, write, write_table
 from ..results.fields import Fields
 from ..results.names import DEFAULT_KEY
 from .naming import naming
-
-if TYPE_CHECKING:
-    pass
 
 _TRAINING = ("method", "as_published", "seed", "device", "batch_key")
 _MATRICES = ("layer", "scale", "reference_layer", "reference_scale")
@@ -70,6 +70,22 @@ def train(arguments: Namespace) -> None:
 def check(arguments: Namespace) -> None:
     query, reference = _read_pair(arguments)
     _print(_lines(ct.check(query, reference, **_given(arguments, *_MATRICES), **naming(arguments))))
+
+
+def references(arguments: Namespace) -> None:
+    found = catalogue.select(arguments.words)
+    if arguments.fetch:
+        _tell(arguments, f"The files are in {ct.datasets.fetch_references(one.name for one in found)}")
+    width = max(len(one.name) for one in found)
+    for one in found:
+        _print(f"{one.name:<{width}}  {one.status:<14}  {len(one.type_names):>2} types  {one.covers}")
+    if len(found) == 1:
+        _print(f"Types: {', '.join(found[0].type_names)}\nCite: {found[0].citation}\nLicence: {found[0].licence}")
+
+
+def suggest(arguments: Namespace) -> None:
+    table = ct.suggest(_read(arguments, arguments.query), **_given(arguments, "download", "layer", "scale"))
+    _print(table[["name", "fit", "shared_genes", "nearest_types"]].to_string(index=False, float_format="{:.2f}".format))
 
 
 def audit(arguments: Namespace) -> None:
@@ -143,8 +159,11 @@ def _read(arguments: Namespace, path: Path, labels: Path | None = None) -> AnnDa
 
 
 def _read_pair(arguments: Namespace) -> tuple[AnnData, Any]:
-    query, (first, *more) = _read(arguments, arguments.query, arguments.query_labels), arguments.reference
-    return query, _read_references(arguments) if more or holds_cells(first) else ct.load(first)
+    """The reference comes first, so that a mistyped name does not wait for a large query."""
+    first, *more = arguments.reference
+    is_model = not more and not _holds_markers(arguments, first) and not holds_cells(first)
+    reference = ct.load(first) if is_model else _read_references(arguments)
+    return _read(arguments, arguments.query, arguments.query_labels), reference
 
 
 def _read_references(arguments: Namespace) -> Any:
@@ -152,11 +171,23 @@ def _read_references(arguments: Namespace) -> Any:
     paths, tables = arguments.reference, arguments.labels or [None] * len(arguments.reference)
     if len(tables) != len(paths):
         raise InputError(f"There are {len(paths)} references. Give --labels once for each, in the same order.")
-    references = [_read(arguments, path, table) for path, table in zip(paths, tables, strict=True)]
+    references = [_read_reference(arguments, path, table) for path, table in zip(paths, tables, strict=True)]
     if len(references) == 1:
         return references[0]
     names = [_stem(path) for path in paths]
     return dict(zip(names, references, strict=True)) if len(set(names)) == len(names) else references
+
+
+def _read_reference(arguments: Namespace, path: Path, labels: Path | None) -> Any:
+    if not path.exists() and str(path) == path.stem:
+        return catalogue.entry(str(path)).name
+    if _holds_markers(arguments, path):
+        return read_marker_file(path, arguments.encoding)
+    return _read(arguments, path, labels)
+
+
+def _holds_markers(arguments: Namespace, path: Path) -> bool:
+    return suffix_of(path) == ".json" or (getattr(arguments, "markers", False) and suffix_of(path) in TEXT_SUFFIXES)
 
 
 def _save(arguments: Namespace, query: AnnData, **report_options: Any) -> None:

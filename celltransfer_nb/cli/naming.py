@@ -30,7 +30,7 @@ def _read_hierarchy(path: Path) -> Any:
 
 
 def _read_label_map(path: Path, encoding: str | None) -> pd.DataFrame | dict[str, str]:
-    table = read_name_table(path, encoding)
+    table = read_name_table(path, encoding).rename(columns=str.lower)
     if not {"type", "name"} <= set(table.columns):
         raise InputError(f"{path} needs the columns type and name, for each old name and its new one.")
     return table if "reference" in table else dict(zip(table["type"], table["name"], strict=True))

@@ -53,10 +53,15 @@ class Entry:
         return _types().query("reference == @self.name").drop(columns="reference").set_index("published_label")
 
     @property
+    def type_names(self) -> list[str]:
+        return self.types["cell_type"].unique().tolist()
+
+    @property
     def levels(self) -> list[str]:
-        """The columns that `annotate` uses: each that divides the one before it, and is divided by the next."""
-        sizes = self.types[LEVELS].nunique()
-        return sizes.drop_duplicates(keep="last").index.tolist() if sizes.nunique() != 2 else [LEVELS[0], LEVELS[-1]]
+        """The columns that `annotate` uses, without any that only repeats its neighbour."""
+        n_lineages, n_subsets, n_types = self.types[LEVELS].nunique()
+        is_used = [n_lineages < n_types, n_lineages < n_subsets < n_types, True]
+        return [level for level, used in zip(LEVELS, is_used, strict=True) if used]
 
 
 def references() -> pd.DataFrame:
@@ -70,7 +75,7 @@ def references() -> pd.DataFrame:
     """
     rows = [
         {name: getattr(one, name) for name in ("name", "species", "tissue", "stage", "covers", "kind")}
-        | {"types": one.types["cell_type"].unique().tolist(), "status": one.status}
+        | {"types": one.type_names, "status": one.status}
         | {"licence": one.licence, "citation": one.citation}
         | {"url": " ".join(SOURCES[file].url for file in one.downloads), "sha256": one.sha256}
         for one in entries().values()
@@ -100,6 +105,10 @@ def entries() -> dict[str, Entry]:
     return {row["name"]: Entry(**row) for row in table.to_dict("records")}
 
 
+def at_hand() -> list[Entry]:
+    return [one for one in entries().values() if one.status != NOT_DOWNLOADED]
+
+
 def entry(name: str) -> Entry:
     """Letter case, spaces and underscores do not matter. Raises InputError with the nearest names."""
     words = str(name).casefold().replace("_", " ").replace("-", " ").split()
@@ -114,17 +123,22 @@ def entry(name: str) -> Entry:
     )
 
 
+def select(words: list[str]) -> list[Entry]:
+    """Those with these names, or else those that these words find. Raises InputError if there are none."""
+    if any(word in entries() for word in words):
+        return [entry(word) for word in words]
+    return search(" ".join(words)) or [entry(" ".join(words))]
+
+
 def search(text: str) -> list[Entry]:
     """Those that have every word in their name, species, tissue or stage. If none does, in their types too."""
-    words = text.casefold().split()
+    words = text.casefold().replace("pbmc", "blood").replace("tumor", "tumour").split()
     titles = {one: f"{one.name} {one.species} {one.tissue} {one.stage}" for one in entries().values()}
     found = [one for one, title in titles.items() if all(word in title for word in words)]
     if found:
         return found
-    texts = {
-        one: " ".join([title, one.covers.partition(":")[0], *one.types["cell_type"]]) for one, title in titles.items()
-    }
-    return [one for one, text in texts.items() if all(word in text.casefold() for word in words)]
+    texts = {one: " ".join([title, *one.type_names]).casefold() for one, title in titles.items()}
+    return [one for one, text in texts.items() if all(word in text for word in words)]
 
 
 @cache

@@ -3,7 +3,9 @@
 import gzip
 import shutil
 from pathlib import Path
+from typing import Any, Literal
 
+from ..errors import InputError
 from ..io.atomic import replacing
 from . import registry
 
@@ -27,7 +29,7 @@ def copy_tutorials(folder: str | Path, *, fetch: bool = True) -> list[Path]:
     folder
         Where to put them. It is made if need be.
     fetch
-        Also get the data (7 MB), from the cache or else by downloading it.
+        Also get the data (10 MB), from the cache or else by downloading it.
 
     Returns
     -------
@@ -44,17 +46,16 @@ def copy_tutorials(folder: str | Path, *, fetch: bool = True) -> list[Path]:
     return [folder / notebook.name for notebook in notebooks()]
 
 
-def example_10x(folder: str | Path = "my_sample") -> Path:
-    """Write the stimulated sample of `kang`, without labels, as a Cell Ranger folder to practise on.
+def example_10x(folder: str | Path = "my_sample", study: Literal["kang", "pbmc"] = "kang") -> Path:
+    """Write blood cells, without labels, as a Cell Ranger folder to practise on.
 
-    A folder that exists is left as it is. Downloads 2 MB on first use.
+    They are the stimulated sample of `kang`, or the 5' sample of `pbmc`, which is no part of the reference
+    "human-blood". A folder that exists is left as it is. Downloads up to 2 MB on first use.
     """
     from scipy.io import mmwrite
 
-    from .studies import kang
-
     if not (folder := Path(folder).expanduser()).exists():
-        cells = kang()["stimulated"]
+        cells = _example_counts(study)
         lists = {"barcodes": cells.obs_names, "features": [f"{g}\t{g}\tGene Expression" for g in cells.var_names]}
         with replacing(folder) as temporary:
             temporary.mkdir(exist_ok=True)
@@ -63,6 +64,22 @@ def example_10x(folder: str | Path = "my_sample") -> Path:
             for name, lines in lists.items():
                 (temporary / f"{name}.tsv.gz").write_bytes(gzip.compress("".join(f"{x}\n" for x in lines).encode()))
     return folder
+
+
+def _example_counts(study: str) -> Any:
+    import numpy as np
+
+    from .studies import kang, pbmc
+
+    if study == "kang":
+        return kang()["stimulated"]
+    if study != "pbmc":
+        raise InputError(f"study is {study!r}, but must be 'kang' or 'pbmc'.")
+    cells = pbmc()["5p"]
+    values, ends = np.expm1(cells.X.data), cells.X.indptr
+    one_molecule = np.minimum.reduceat(values, ends[:-1])
+    cells.X.data = np.rint(values / np.repeat(one_molecule, np.diff(ends)))
+    return cells
 
 
 def _copy(path: Path, folder: Path) -> None:

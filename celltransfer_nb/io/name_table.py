@@ -1,6 +1,8 @@
-"""A small table of names, such as `celltransfer match` writes and a person edits."""
+"""Small files of names that a person edits: the table of `celltransfer match`, and marker lists."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,8 +14,21 @@ def read_name_table(path: Path, encoding: str | None = None) -> pd.DataFrame:
     """All as text, with empty fields missing."""
     if not path.is_file():
         raise InputError(f"There is no file at {path}.")
-    rows = pd.DataFrame([row for _, row in read_rows(path, encoding)[0]], dtype=object).fillna("")
+    header, *rows = (row for _, row in read_rows(path, encoding)[0])
+    if all(len(row) == len(header) + 1 for row in rows):  # R writes nothing above the row names
+        header = ["", *header]
+    fields = pd.DataFrame([header, *rows], dtype=object).fillna("")
     # The apostrophe is what kept a spreadsheet from running the name as a formula.
-    rows = rows.apply(lambda column: column.str.strip().str.replace(r"^'(?=[=+\-@])", "", regex=True))
-    table = rows[1:].set_axis(rows.iloc[0].str.lower().tolist(), axis=1).reset_index(drop=True)
+    fields = fields.apply(lambda column: column.str.strip().str.replace(r"^'(?=[=+\-@])", "", regex=True))
+    table = fields[1:].set_axis(fields.iloc[0].tolist(), axis=1).reset_index(drop=True)
     return table.mask(table == "")
+
+
+def read_marker_file(path: Path, encoding: str | None = None) -> Any:
+    """A table, or what a JSON file holds."""
+    if path.suffix.lower() != ".json":
+        return read_name_table(path, encoding)
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f'{path} should hold marker lists, such as {{"B": ["MS4A1", "CD79A"]}}. {error}') from error

@@ -59,9 +59,10 @@ def train(
     Parameters
     ----------
     reference
-        Labelled cells, or several sets of them. They are not changed.
+        Labelled cells, which are not changed, or a ready-made reference's name, or several of those.
     genes
         Train only on these genes, or on those of this query. Use it for queries with far fewer genes.
+        Marker lists as the reference need the query here.
     """
     chosen = untrained(method, options, as_published)
     naming, matrix = Naming(label_key, hierarchy, label_map), {"layer": layer, "scale": scale}
@@ -108,11 +109,12 @@ def annotate(
     query
         The cells to label: counts or log data, dense or sparse, in memory, backed or lazy. Its `X` is not changed.
     reference_or_model
-        Labelled cells, which are not changed, or a model from `train` or `load`. Several references go in a list, or
-        in a mapping from your names for them.
+        Labelled cells, which are not changed; a name from `datasets.references`, such as `"human-blood"`; marker
+        lists, such as `{"B": ["MS4A1", "CD79A"], "NK": ["GNLY", "CD3E-"]}` or a table of them; or a model from
+        `train` or `load`. Several references go in a list, or in a mapping from your names for them.
     label_key
         The column of the reference's `obs` that holds its types, or a list of columns from coarse to fine. Where
-        references differ in that, a mapping from each one's name to its own.
+        references differ in that, a mapping from each one's name to its own. A ready-made reference brings its own.
     hierarchy
         Parents for the types, as in `{"T": ["CD4 T", "CD8 T"]}`, or `"ontology"` for those of the Cell Ontology.
         With levels, a cell gets the finest name that it can be given with confidence.

@@ -10,8 +10,9 @@ from anndata import AnnData
 from scipy import sparse
 from torch import Tensor
 
-from ..datasets.catalogue import NOT_DOWNLOADED, Entry, entries
+from ..datasets.catalogue import Entry, at_hand, entries
 from ..datasets.ready_made import fetch_references, reference
+from ..datasets.registry import DownloadError
 from ..errors import InputError, InputWarning
 from ..methods import constants
 from ..methods.adaptation.neighbours import NeighbourGraph
@@ -49,20 +50,19 @@ def suggest(
     groups, sizes = _group_profiles(select_expression(query, "query", layer=layer, scale=scale))
     if download:
         fetch_references()
-    at_hand = [one for one in entries().values() if one.status != NOT_DOWNLOADED]
     rows, faults = [], []
-    for one in at_hand:
+    for one in at_hand():
         try:
             rows.append(_fit(one, groups, sizes))
         except InputError as fault:
             faults.append(fault)
     if not rows:
         raise InputError(f"No ready-made reference can be compared with the query. {faults[0]}")
-    for fault in (fault for fault in faults if isinstance(fault, OSError)):
-        warnings.warn(str(fault), InputWarning, stacklevel=2)
-    if not any(one.downloads for one in at_hand):
+    for damaged in filter(lambda error: isinstance(error, DownloadError), faults):
+        warnings.warn(str(damaged), InputWarning, stacklevel=2)
+    if not any(one.downloads for one in at_hand()):
         message = (
-            f"Only the {len(at_hand)} bundled references, of the pancreas, were compared. "
+            f"Only the bundled references, of the pancreas, were compared. "
             f"For all {len(entries())}, pass download=True or run `celltransfer references --fetch` (150 MB)."
         )
         warnings.warn(message, InputWarning, stacklevel=2)
@@ -82,7 +82,9 @@ def _group_profiles(query: Expression) -> tuple[Expression, Tensor]:
 def _fit(one: Entry, groups: Expression, sizes: Tensor) -> dict[str, Any]:
     known = reference(one.name)
     cells, types = prepare_reference(select_expression(known, "reference"))[0], known.obs["cell_type"].cat
-    profiles = _profiles(cells.read(slice(None)), torch.tensor(types.codes.to_numpy(int)), cells.space.names, "reference")
+    profiles = _profiles(
+        cells.read(slice(None)), torch.tensor(types.codes.to_numpy(int)), cells.space.names, "reference"
+    )
     sides = [torch.from_numpy(side.read(slice(None)).toarray()) for side in prepare(profiles, groups)[:2]]
     fit, nearest = resemblance(sides[0], sides[1], sizes)
     lineages = known.obs.groupby("cell_type", observed=False)["lineage"].first().to_numpy(str)[nearest.numpy()]

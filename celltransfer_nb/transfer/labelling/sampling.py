@@ -11,7 +11,7 @@ from ...prepare.cells import Cells
 SAMPLE_CELLS = 6000
 
 
-def sample_cells(query: Cells, profiles: Tensor, run: Run) -> tuple[np.ndarray, sparse.csr_array, Droplets]:
+def sample_cells(query: Cells, profiles: Tensor | None, run: Run) -> tuple[np.ndarray, sparse.csr_array, Droplets]:
     """Rows and values of a random sample of distinct cells, and the test that told them from empty droplets."""
     random = np.random.default_rng(run.generator.initial_seed())
 

@@ -30,11 +30,11 @@ class Given(NamedTuple):
 
 def by_name(references: References) -> dict[str, OneReference]:
     if are_markers(references) or not isinstance(references, Mapping | list | tuple):
-        return {_name_of(references, ONLY): references}
+        return {name_of(references, ONLY): references}
     if not 0 < len(references) <= MAX_REFERENCES:
         raise InputError(f"{len(references)} references were given. Pass from 1 to {MAX_REFERENCES}.")
     if not isinstance(references, Mapping):
-        names = [_name_of(one, f"{ONLY} {number}") for number, one in enumerate(references, 1)]
+        names = [name_of(one, f"{ONLY} {number}") for number, one in enumerate(references, 1)]
         if len(set(names)) < len(names):
             raise InputError(f"{max(names, key=names.count)!r} is in the list of references twice.")
         references = dict(zip(names, references, strict=True))
@@ -75,5 +75,5 @@ def _from_markers(markers: list[Marker], query: Expression | None) -> Given:
     return Given(cells, seeds.COLUMN, {"scale": "scaled" if query.scaled else "log1p"}, notes, markers)
 
 
-def _name_of(reference: OneReference, otherwise: str) -> str:
+def name_of(reference: OneReference, otherwise: str) -> str:
     return catalogue.entry(reference).name if isinstance(reference, str) else otherwise

@@ -1,7 +1,7 @@
 """Marker lists as a user gives them: in a mapping, or in one of the usual kinds of table."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -38,8 +38,10 @@ def are_markers(given: Any) -> bool:
     return len(given) > 0 and all(map(_is_gene_list, given.values()))
 
 
-def read_markers(given: Mapping | pd.DataFrame) -> list[Marker]:
+def read_markers(given: Any) -> list[Marker]:
     """Raises InputError if they are in no known form, or contradict themselves."""
+    if not isinstance(given, Mapping | pd.DataFrame):
+        raise InputError(FORM)
     listed = list(_in_table(given) if isinstance(given, pd.DataFrame) else _in_mapping(given))
     markers = list(dict.fromkeys(marker for entry in listed for marker in _markers_of(*entry)))
     types = list(dict.fromkeys(look(name) for name, _, _ in listed))
@@ -144,5 +146,5 @@ def _column(table: pd.DataFrame, titles: re.Pattern[str]) -> Any:
     return next((title for title in table.columns if titles.fullmatch(_plain(title))), None)
 
 
-def _plain(title: Iterable[Any] | Any) -> str:
+def _plain(title: Any) -> str:
     return re.sub(r"[\W_]", "", str(title).casefold())

@@ -34,6 +34,7 @@ class JoinedNames:
         self.parents: dict[str, str] = {}
         self.notes: list[Note] = []
         self._known = list(given)
+        self._clusters = set[str]()  # types that share their term with others, as "T cell 2" does, and so are not it
 
     def types_of(self, source: Source) -> list[str]:
         return [self.names[source.name][own] for own in source.labels.types]
@@ -45,13 +46,17 @@ class JoinedNames:
             names = self.names[source.name]
             ids = ontology.match_names(names.values(), beside=every).ids | source.labels.ids
             gists = {name: gist(name) for name in [*self._known, *names.values()]}
-            for by, own_keys, known_keys in [("spelling", gists, gists), ("ontology", ids, self.ids)]:
+            users = Counter(ids.values())
+            clusters = {name for name in source.labels.types if users[ids.get(name, "")] > 1}
+            terms = _without(ids, clusters), _without(self.ids, self._clusters)
+            for by, own_keys, known_keys in [("spelling", gists, gists), ("ontology", *terms)]:
                 known = _one_to_one({name: known_keys.get(name) for name in self._known})
                 for key, name in _one_to_one({name: own_keys.get(name) for name in names}).items():
                     is_open = names[name] not in self._known and (source.name, name) not in self.settled
                     if is_open and key in known and known[key] not in names.values():
                         names[name], self.by[source.name, name] = known[key], by
             self.ids = {names[own]: term_id for own, term_id in ids.items() if own in names} | self.ids
+            self._clusters |= {names[own] for own in clusters}
             self._known += [name for name in names.values() if name not in self._known]
 
     def nest_as_listed(self) -> None:
@@ -64,7 +69,8 @@ class JoinedNames:
         """A type is the parent of the finer types of other references, unless some reference has both side by side."""
         ids = {name: self.ids[name] for source in self.sources for name in self.types_of(source) if name in self.ids}
         settled = {name for _, name in self.settled}
-        for parent in sorted(ids, key=lambda name: -len(ontology.ancestors(ids[name]))):
+        wholes = [name for name in ids if name not in self._clusters]
+        for parent in sorted(wholes, key=lambda name: -len(ontology.ancestors(ids[name]))):
             finer = [name for name in ids if name not in settled and ontology.is_under(ids[name], ids[parent])]
             self._adopt(parent, [name for name in finer if not self._are_rivals(name, parent)], "ontology")
 
@@ -167,6 +173,10 @@ class JoinedNames:
     def _type_pairs(self, source: Source, other: Source) -> list[tuple[str, str]]:
         unknown = [own for own in source.labels.types if not self._is_known(self.names[source.name][own], other)]
         return [(own, theirs) for own in unknown for theirs in other.labels.types]
+
+
+def _without(ids: dict[str, str], names: set[str]) -> dict[str, str]:
+    return {name: term_id for name, term_id in ids.items() if name not in names}
 
 
 def _one_to_one(keys: dict[str, str | None]) -> dict[str, str]:

@@ -68,10 +68,14 @@ def _names(sources: list[Source]) -> list[str]:
 
 
 def _all_parents(given: dict[str, str], sources: list[Source]) -> dict[str, str]:
-    parents = dict(given)
-    for source in sources:
-        for child, parent in source.labels.parents.items():
-            set_parent(parents, child, parent, "the columns of label_key" + " and the hierarchy" * bool(given))
+    """One reference may skip a level that another has. The nearer parent then holds."""
+    steps = [*given.items(), *(step for source in sources for step in source.labels.parents.items())]
+    known, parents = dict(reversed(steps)), dict[str, str]()
+    for child, parent in steps:
+        nearer = (other for name, other in steps if name == child and parent in ancestry(other, known)[1:])
+        set_parent(
+            parents, child, next(nearer, parent), "the columns of label_key" + " and the hierarchy" * bool(given)
+        )
     return parents
 
 

@@ -30,13 +30,15 @@ def menu(label: str, options: Iterable[tuple[str, Any]], action: Callable[[], An
     return widget
 
 
-def offer(widget: w.Dropdown, options: Iterable[tuple[str, Any]]) -> None:
+def offer(widget: w.Dropdown | w.Select, options: Iterable[tuple[str, Any]]) -> None:
     """Replace a menu's options, and keep its choice if that is still among them."""
     options, chosen = tuple(options), widget.value
     if options != tuple(widget.options):
         with widget.hold_sync():
             widget.options = options
-            widget.index = next((place for place, (_, value) in enumerate(options) if value == chosen), 0)
+            widget.index = next(
+                (place for place, (_, value) in enumerate(options) if value == chosen), 0 if options else None
+            )
 
 
 def on_enter(widget: w.Text, action: Callable[[], Any]) -> None:

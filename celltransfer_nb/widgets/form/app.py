@@ -22,6 +22,7 @@ from ..components.file_buttons import Download
 from ..components.messages import Message
 from ..explorer.explorer import Explorer, explore
 from ..monitor.monitor import Monitor
+from .picker import Suggestion
 from .references import ReferenceStep
 from .source import FIELD, Source
 
@@ -50,7 +51,8 @@ class App(widgets.VBox):
         self.explorer: Explorer | None = None
         self.references = ReferenceStep(folder, self._check)
         self.reference_source, self.label_key = self.references.choices[0].source, self.references.choices[0].label_key
-        self.query_source = Source("query", folder, self._check)
+        self.query_source = Source("query", folder, self._query_changed)
+        self.suggestion = Suggestion(self.reference_source.use)
         self.method = widgets.Dropdown(description="Method", options=list(METHODS), **FIELD)
         self.run = widgets.Button(description="Run", button_style="primary", disabled=True)
         self.checked, self.status, self.python = Message(), Message(), Message()
@@ -58,8 +60,12 @@ class App(widgets.VBox):
         refresh = widgets.Button(description="Look for new files", layout={"width": "auto"})
         super().__init__(
             [
-                *(assets(), _heading("1. Cells whose types are known"), self.references),
-                *(_heading("2. Cells to label"), self.query_source, widgets.HBox([refresh])),
+                *(
+                    assets(),
+                    _heading("1. Known types (or choose your cells first, and get a suggestion)"),
+                    self.references,
+                ),
+                *(_heading("2. Cells to label"), self.query_source, widgets.HBox([refresh]), self.suggestion),
                 *(_heading("3. Check and run"), self.checked, widgets.HBox([self.method, self.run])),
                 *(self._progress, self.status, self._results),
                 *(_heading("The same in Python"), self.python),
@@ -73,6 +79,12 @@ class App(widgets.VBox):
     def _list_files(self, _: Any) -> None:
         for source in [self.query_source, *(choice.source for choice in self.references.choices)]:
             source.list_files()
+
+    def _query_changed(self) -> None:
+        self.suggestion.reset(self.query_source.loaded)
+        self._check()
+        if self.references.loaded is None:
+            self.suggestion.compare()
 
     def _training(self) -> dict[str, Any]:
         return {} if isinstance(self.references.loaded, Model) else {"method": self.method.value}

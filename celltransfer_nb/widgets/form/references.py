@@ -10,10 +10,13 @@ from anndata import AnnData
 from ...prepare.label_columns import likely_label_columns
 from ...transfer.match_types import match_types
 from ...transfer.models.model import Model
+from ...transfer.references.given import name_of
+from ...transfer.references.marker_lists import are_markers
 from ..components import controls
 from ..components.messages import Message
 from .naming import MatchEditor, audit_view
-from .source import FIELD, Source
+from .reference_source import ReferenceSource
+from .source import FIELD
 
 
 class ReferenceStep(widgets.VBox):
@@ -31,7 +34,7 @@ class ReferenceStep(widgets.VBox):
 
     @property
     def loaded(self) -> Any:
-        """Cells, a model, several references by name, or None."""
+        """One reference, a model, several references by name, or None."""
         return self._of_each(lambda choice: choice.source.loaded)
 
     @property
@@ -43,7 +46,7 @@ class ReferenceStep(widgets.VBox):
         """The arguments of `annotate` that say what the references' cells are."""
         if isinstance(self.loaded, Model):
             return {}
-        arguments = {"label_key": self._label_key}
+        arguments = {} if self._label_key is None else {"label_key": self._label_key}
         if self.ontology.value:
             arguments["hierarchy"] = "ontology"
         if self.editor is not None:
@@ -63,12 +66,16 @@ class ReferenceStep(widgets.VBox):
 
     @property
     def _label_key(self) -> Any:
-        return self._of_each(lambda choice: choice.columns)
+        keys = self._of_each(lambda choice: choice.columns)
+        return {name: key for name, key in keys.items() if key is not None} or None if isinstance(keys, dict) else keys
 
     def _of_each(self, value_of: Callable[["ReferenceChoice"], Any]) -> Any:
         """By the references' names, or plainly for one. A choice that is left empty plays no part."""
-        numbered = enumerate(self.choices, 1)
-        values = {f"reference {number}": value_of(one) for number, one in numbered if one.source.loaded is not None}
+        values = {
+            name_of(one.source.loaded, f"reference {number}"): value_of(one)
+            for number, one in enumerate(self.choices, 1)
+            if one.source.loaded is not None
+        }
         return values if len(values) > 1 else next(iter(values.values()), None)
 
     def _add(self) -> None:
@@ -78,7 +85,8 @@ class ReferenceStep(widgets.VBox):
     def _match(self) -> None:
         self.editor, self.ontology.disabled = None, isinstance(self.loaded, Model)
         controls.empty(self._matching)
-        if isinstance(self.loaded, dict):
+        # Marker lists have no cells to compare until there is a query, so `annotate` matches those.
+        if isinstance(self.loaded, dict) and not any(map(are_markers, self.loaded.values())):
             self._matching.children = [message := Message()]
             message.say("Matching the references' types…")
             with message.catching():
@@ -93,14 +101,13 @@ class ReferenceChoice(widgets.VBox):
 
     def __init__(self, folder: Path, changed: Callable[[], None], side: str = "reference") -> None:
         self._changed, self._offering = changed, False
-        self.source = Source(side, folder, self._offer_labels)
+        self.source = ReferenceSource(side, folder, self._offer_labels)
         self.label_key = widgets.Dropdown(description="Label column", disabled=True, **FIELD)
         self.coarser = widgets.SelectMultiple(description="Coarser levels", rows=3, **FIELD)
         self.audit = controls.button("Audit", self._audit, "See which of its types and cells can be trusted")
         self.message, self.findings = Message(), widgets.VBox()
-        super().__init__(
-            [self.source, widgets.HBox([self.label_key, self.audit]), self.coarser, self.message, self.findings]
-        )
+        self._label_row = widgets.HBox([self.label_key, self.audit])
+        super().__init__([self.source, self._label_row, self.coarser, self.message, self.findings])
         self.label_key.observe(lambda _: self._offer_levels(), "value")
         self.coarser.observe(lambda _: None if self._offering else self._changed(), "value")
         self._show_fields()
@@ -140,6 +147,7 @@ class ReferenceChoice(widgets.VBox):
 
     def _show_fields(self) -> None:
         self.label_key.disabled = self.audit.disabled = self.label_key.value is None
+        controls.show(self._label_row, self.source.choice.value not in self.source.more_choices)
         controls.show(self.coarser, bool(self.coarser.options))
 
     def _audit(self) -> None:

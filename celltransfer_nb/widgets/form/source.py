@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -54,9 +54,13 @@ def files_under(folder: Path, depth: int = MAX_DEPTH) -> Iterator[Path]:
 class Source(widgets.VBox):
     """`loaded` is the chosen cells, or a model, or None, and `code` is the Python that gives it."""
 
-    def __init__(self, side: str, folder: Path, changed: Callable[[], None]) -> None:
+    more_choices: tuple[str, ...] = ()
+
+    def __init__(
+        self, side: str, folder: Path, changed: Callable[[], None], more_fields: Sequence[widgets.Widget] = ()
+    ) -> None:
         self.side, self.folder, self._changed = side, folder, changed
-        self.loaded: AnnData | Model | None = None
+        self.loaded: Any = None
         self.code, self.message = "", Message()
         self._annotated: dict[str, AnnData] = {}
         self._listing = False
@@ -66,9 +70,8 @@ class Source(widgets.VBox):
         orientations = [("where the names show", None), ("rows", "rows"), ("columns", "columns")]
         self.genes_in = widgets.Dropdown(description="Genes are in", options=orientations, **FIELD)
         self._table_row = self._with_upload(self.table, f"Upload {side} table")
-        super().__init__(
-            [self._with_upload(self.choice, f"Upload {side}"), self.path, self._table_row, self.genes_in, self.message]
-        )
+        first_row = self._with_upload(self.choice, f"Upload {side}")
+        super().__init__([first_row, *more_fields, self.path, self._table_row, self.genes_in, self.message])
         self.list_files()
         self._show_fields()
         for field in (self.choice, self.path, self.table, self.genes_in):
@@ -77,7 +80,11 @@ class Source(widgets.VBox):
     def list_files(self) -> None:
         files = list(itertools.islice(files_under(self.folder), MAX_LISTED))
         examples = [(f"Example: {name}", example) for name, example in EXAMPLES.items()]
-        self._offer(self.choice, [("Choose…", ""), *examples, (_ELSEWHERE, _ELSEWHERE)], files)
+        self._offer(
+            self.choice,
+            [("Choose…", ""), *((label, label) for label in self.more_choices), *examples, (_ELSEWHERE, _ELSEWHERE)],
+            files,
+        )
         tables = [path for path in files if suffix_of(path) in TABLE_SUFFIXES]
         self._offer(self.table, [("None: labels and donors, if any, are in the file", "")], tables)
 
@@ -114,21 +121,26 @@ class Source(widgets.VBox):
     def _load(self, change: Any) -> None:
         if self._listing:
             return
-        self.loaded, self.code = None, ""
-        self._annotated = {code: cells for code, cells in self._annotated.items() if Columns(cells).was_corrected}
         if change["owner"] in (self.choice, self.path):  # another file's table and orientation do not carry over
             self._listing = True
             self.table.value, self.genes_in.index, self._listing = "", 0, False
+        self.load()
+
+    def load(self) -> None:
+        self.loaded, self.code = None, ""
+        self._annotated = {code: cells for code, cells in self._annotated.items() if Columns(cells).was_corrected}
         self.message.say("Loading…")
         with self.message.catching():
             self.code, opener = self._recipe()
-            self.loaded = loaded = self._annotated[self.code] if self.code in self._annotated else opener()
-            if isinstance(loaded, Model):
-                self.message.say(f"A {loaded.method} model of {len(loaded.types)} types.")
-            else:
-                self.message.say("" if loaded is None else f"{loaded.n_obs:,} cells, {loaded.n_vars:,} features.")
+            self.loaded = self._annotated[self.code] if self.code in self._annotated else opener()
+            self.message.say(self._summary(self.loaded))
         self._show_fields()
         self._changed()
+
+    def _summary(self, loaded: Any) -> str:
+        if isinstance(loaded, Model):
+            return f"A {loaded.method} model of {len(loaded.types)} types."
+        return "" if loaded is None else f"{loaded.n_obs:,} cells, {loaded.n_vars:,} features."
 
     def _recipe(self) -> tuple[str, Callable[[], Any]]:
         choice, file = self.choice.value, self._file()
