@@ -60,9 +60,11 @@ PATTERN_LINE = 0.28  # under this, a marker pattern is novel whatever the anchor
 NO_PATTERN = 0.9  # and by this much where there is none at all
 RESPONDING_TYPES = 3  # other types that must gain the same genes for that to be a shared response,
 SHARED_DISCOUNT = 1.1  # and how much of the dissimilarity that takes away
+LARGEST_DIFFERENCE = 1.2  # from its type, that a batch effect can excuse in a patch
 NOVELTY_LINE = 0.4  # the dissimilarity that is reported as a novelty of 0.5
 LINEAGE_LINE = 0.75  # the same for a parent, since a new subtype of it has genes of its own,
-LINEAGE_LOST_WEIGHT = 2.0  # but keeps the parent's markers
+LINEAGE_LOST_WEIGHT = 2.0  # but keeps the parent's markers,
+LINEAGE_LOST_LINE = 0.75  # and never loses this share of them
 SIMILARITY_ERROR = 0.7  # the weight of a reference type's own uncertainty against its similarity to a group
 SIMILARITY_LINE = 0.88  # a query with no group above it is another tissue
 
@@ -84,11 +86,11 @@ MARKER_BACKGROUND = 0.2  # a level that is as good as none,
 AMBIENT_SHARE = 0.01  # with this share of the gene's highest level added
 MARKER_LEVEL = 2.0  # a marker that is nowhere above this counts half
 SILENT_WEIGHT = 0.25  # what a marker that is nowhere expressed counts against its list
-SEED_LINE = 0.5  # the fit that it takes to be trained on,
-SEED_MARGIN = 0.07  # and the lead over the next list
+PLAIN_FIT = 0.5  # of the cells that show a marker's usual level
+FIT_LINE = 0.4  # a cell that no list fits this well is Unknown
+SEED_MARGIN = 0.07  # the lead over the next list that it takes to be trained on
 FEWEST_SEEDS = 4
 SEED_CONTRAST = 1.5  # the log fold changes by which two lists' seeds must differ in their markers, added up
-FIT_LINE = 0.4  # a cell that no list fits this well is Unknown
 
 # Suggesting a reference
 N_GROUPS = 30  # that the query is cut into

@@ -16,7 +16,7 @@ from .training.values import dense_columns, linear
 class MarkerLists(NamedTuple):
     columns: Tensor  # of the cells
     members: Tensor  # those by markers: a marker sums its orthologues
-    signs: Tensor  # lists by markers: 1 for a gene that a type has, and -1 for one that it lacks
+    signs: Tensor  # lists by markers: positive for a gene that a type has, and negative for one that it lacks
 
     def counts(self, cells: sparse.csr_array) -> Tensor:
         return linear(dense_columns(cells, self.columns)) @ self.members
@@ -30,7 +30,7 @@ class MarkerLists(NamedTuple):
         highest = levels.topk(min(constants.FEWEST_SEEDS, len(levels)), dim=0).values[-1]
         # Against its highest level alone, a marker of many cells would look weaker than one of a few.
         best, lists = self._fits(levels, highest).max(1)
-        is_plain = best >= constants.SEED_LINE
+        is_plain = best >= constants.PLAIN_FIT
         usual = (group_means(levels[is_plain], lists[is_plain], len(self.signs))[0] * (self.signs > 0)).amax(0)
         return self._fits(levels, torch.where(usual > 0, usual, highest))
 
@@ -43,7 +43,7 @@ class MarkerLists(NamedTuple):
         background = constants.MARKER_BACKGROUND + constants.AMBIENT_SHARE * full
         heights = ((levels / background).log1p() / (full / background).log1p()).clamp(max=1)
         weights = full / (full + constants.MARKER_LEVEL)
-        present, absent = (self.signs > 0).float(), (self.signs < 0).float()
+        present, absent = self.signs.relu(), (-self.signs).relu()
         fits = (heights * weights) @ present.T / (present @ (weights + constants.SILENT_WEIGHT)).clamp(min=1e-6)
         unwanted = (levels / full).clamp(max=1) * weights
         return fits * (1 - unwanted @ F.normalize(absent, p=1).T)
@@ -53,7 +53,7 @@ class MarkerLists(NamedTuple):
         fits, counts = self.fits(cells, neighbourhood), self.counts(cells)
         while True:
             (best, second), (lists, _) = (part.T for part in fits.topk(2))
-            is_seed = (best >= constants.SEED_LINE) & (best - second >= constants.SEED_MARGIN)
+            is_seed = (best >= constants.FIT_LINE) & (best - second >= constants.SEED_MARGIN)
             spurious = self._most_spurious(*group_means(counts[is_seed], lists[is_seed], len(self.signs)))
             if spurious is None:
                 return torch.where(is_seed, lists, -1)
@@ -61,7 +61,7 @@ class MarkerLists(NamedTuple):
 
     def _most_spurious(self, means: Tensor, sizes: Tensor) -> int | None:
         """A list with too few seeds, or with a chance part of another's: of those, the one with the lowest markers."""
-        present, logs = (self.signs > 0).float(), (means + constants.MARKER_BACKGROUND).log()
+        present, logs = self.signs.relu(), (means + constants.MARKER_BACKGROUND).log()
         levels = logs @ F.normalize(present, p=1).T  # each list's seeds by lists
         rises = levels.diagonal() - levels
         is_like = (rises + rises.T < constants.SEED_CONTRAST) & (sizes > 0)

@@ -44,18 +44,23 @@ class Comparison:
         trust = (-self.anchors @ self.lost / constants.TYPE_TOLERANCE).exp()
         self.match = Match.of(_centred(self.known), _centred(self.anchors @ self.seen), self.sizes.sqrt(), trust)
 
-    def dissimilarity(self, lost_weight: float = 1) -> Tensor:
-        """For each patch: how much more it differs from its type than anchors do, in what it lacks and what it has."""
+    def dissimilarity(self, line: float = constants.NOVELTY_LINE, lost_weight: float = 1) -> Tensor:
+        """For each patch: how much more it differs from its type than anchors do, in what it lacks and what it has.
+
+        The result is 1 on the `line`.
+        """
         gained, pattern = self._gained(), self._marker_pattern(self.seen, self.types)
-        amount = gained.norm(dim=1) / self._distinctness()
-        difference = lost_weight * self.lost + constants.GAINED_WEIGHT * amount**constants.GAINED_POWER
-        difference -= constants.PATTERN_WEIGHT * pattern
+        gain = constants.GAINED_WEIGHT * (gained.norm(dim=1) / self._distinctness()) ** constants.GAINED_POWER
+        likeness, shared = constants.PATTERN_WEIGHT * pattern, self._shared(gained)
+        difference = lost_weight * self.lost + gain - likeness
         usual = self.anchors @ difference
         # Part of what is usual comes from the other types, in case all of a type's patches are novel.
         excess = difference - torch.lerp(self.match.weights @ usual, usual[self.types], constants.OWN_ANCHORS)
-        excess *= (1 - constants.SHARED_DISCOUNT * self._shared(gained)).relu()
-        # Where nearly all of the query is novel, so are the anchors, and only the pattern itself can tell.
-        return excess + constants.NO_PATTERN * (1 - pattern / constants.PATTERN_LINE).relu()
+        excess *= (1 - constants.SHARED_DISCOUNT * shared).relu()
+        # Where nearly all of the query is novel, so are the anchors, and only the patch itself can tell.
+        excess += constants.NO_PATTERN * (1 - pattern / constants.PATTERN_LINE).relu()
+        beyond_any_batch = self.lost + gain * (1 - shared) - likeness - constants.LARGEST_DIFFERENCE
+        return torch.maximum(excess / line, 1 + beyond_any_batch / constants.NOVELTY_LINE)
 
     def best_similarity(self) -> float:
         """The most that any sizeable group resembles its type, with no batch effect allowed for. At most 2.

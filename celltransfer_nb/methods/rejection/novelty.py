@@ -49,7 +49,7 @@ class Novelty:
         patches = _patches(cells, genes, parts, types, neighbourhood)
         levels = Levels(*(part[:, genes] for part in levels))
         comparison = Comparison(levels, patches)
-        dissimilarity = _at_each_level(comparison.dissimilarity() / constants.NOVELTY_LINE, levels, patches, lineages)
+        dissimilarity = _at_each_level(comparison.dissimilarity(), levels, patches, lineages)
         if foreign := comparison.best_similarity() < constants.SIMILARITY_LINE:
             dissimilarity = dissimilarity.relu() + 1.5
         return cls(neighbourhood.average(dissimilarity.to(run.device)[parts]), foreign)
@@ -73,8 +73,8 @@ def _at_each_level(finest: Tensor, levels: Levels, patches: Patches, lineages: L
             comparison = Comparison(
                 levels.merged(groups, lineages.sizes), patches._replace(types=groups[patches.types])
             )
-            own = comparison.dissimilarity(constants.LINEAGE_LOST_WEIGHT) / constants.LINEAGE_LINE
-            dissimilarity = torch.minimum(dissimilarity, own)
+            own = comparison.dissimilarity(constants.LINEAGE_LINE, constants.LINEAGE_LOST_WEIGHT)
+            dissimilarity = torch.minimum(dissimilarity, own.maximum(comparison.lost / constants.LINEAGE_LOST_LINE))
         columns.append(dissimilarity)
     return torch.stack(columns[::-1], dim=1)
 

@@ -26,6 +26,7 @@ from .marker_lists import Marker
 
 COLUMN = "markers"
 MAX_SEEDS = 3000
+WHOLE_TRANSCRIPTOME = 15_000  # genes
 MADE_UP_LEVEL = 30  # counts per 10,000, on top of ten times the query's mean
 LISTED = 40
 
@@ -63,12 +64,14 @@ def on_genes(markers: Sequence[Marker], space: GeneSpace) -> tuple[MarkerLists, 
     members = torch.zeros(len(columns), len(names))
     members[places, links.columns] = 1
     is_found = np.isin(gene_of, links.columns)
-    found = [(marker, gene) for marker, gene, there in zip(markers, gene_of, is_found, strict=True) if there]
-    types = list(dict.fromkeys(marker.type for marker, _ in found if marker.sign > 0))
+    found = [marker for marker, there in zip(markers, is_found, strict=True) if there]
+    types = list(dict.fromkeys(marker.type for marker in found if marker.sign > 0))
+    # A gene that is missing from a whole transcriptome was filtered out as silent. From a panel, it was not measured.
+    weights = np.where(is_found, 1, min(1, len(space) / WHOLE_TRANSCRIPTOME))
     signs = torch.zeros(len(types), len(names))
-    for marker, gene in found:
+    for marker, gene, weight in zip(markers, gene_of, weights, strict=True):
         if marker.type in types:
-            signs[types.index(marker.type), gene] = marker.sign
+            signs[types.index(marker.type), gene] = marker.sign * weight
     missing = [marker for marker, there in zip(markers, is_found, strict=True) if not there]
     return MarkerLists(torch.from_numpy(columns).long(), members, signs), types, missing
 
