@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import celltransfer_nb as ct
+from tests.cache import fill_cache
 from tests.simulate import simulate
 
 settings.register_profile(
@@ -28,6 +29,23 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the real data sets in ../shared, which are not part of the repository")
     return folder
+
+
+@pytest.fixture(scope="session")
+def full_cache(shared, tmp_path_factory):
+    fill_cache(folder := tmp_path_factory.mktemp("cache"), shared)
+    return folder
+
+
+@pytest.fixture
+def downloaded(full_cache, monkeypatch):
+    """The shared folder's references and workshop data, as if they had been fetched."""
+    monkeypatch.setenv("CELLTRANSFER_DATA", str(full_cache))
+
+
+@pytest.fixture
+def nothing_downloaded(tmp_path, monkeypatch):
+    monkeypatch.setenv("CELLTRANSFER_DATA", str(tmp_path / "empty cache"))
 
 
 @pytest.fixture

@@ -34,7 +34,9 @@ def test_public_functions_are_alike_and_in_the_manual(name):
 
 @pytest.mark.filterwarnings("error::celltransfer_nb.InputWarning")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, request):
+    if "human-blood" in "".join(EXAMPLE.findall(page.read_text("utf-8"))):
+        request.getfixturevalue("downloaded")
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(EXAMPLE.findall(page.read_text("utf-8"))), page.name, "exec"), {})
 

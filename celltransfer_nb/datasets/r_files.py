@@ -45,14 +45,21 @@ def read_pbmc3k(values: Path, labels: Path) -> AnnData:
 
 
 def read_profiles(path: Path) -> AnnData:
-    """A file of the profile library, whose genes by types are a data frame, or a dense or a sparse matrix."""
-    matrix = _convert(rdata.parser.parse_file(path))["profile_matrix"]
-    if isinstance(matrix, SimpleNamespace):
-        values = sparse.csc_matrix((matrix.x, matrix.i, matrix.p), tuple(matrix.Dim))
-        matrix = pd.DataFrame(values.toarray(), *matrix.Dimnames)
-    table = matrix if isinstance(matrix, pd.DataFrame) else matrix.to_pandas()
+    """A file of the profile library."""
+    table = _as_table(_convert(rdata.parser.parse_file(path))["profile_matrix"])
     obs = pd.DataFrame({"published_label": table.columns})
     return _assemble(table.fillna(0).to_numpy(float).T, obs, (table.index, table.columns))
+
+
+def _as_table(matrix: Any) -> pd.DataFrame:
+    """From a data frame, a plain matrix, or a sparse or dense one of R's Matrix package."""
+    if not isinstance(matrix, SimpleNamespace):
+        return matrix if isinstance(matrix, pd.DataFrame) else matrix.to_pandas()
+    if hasattr(matrix, "p"):
+        values = sparse.csc_matrix((matrix.x, matrix.i, matrix.p), tuple(matrix.Dim)).toarray()
+    else:
+        values = np.reshape(matrix.x, matrix.Dim, order="F")
+    return pd.DataFrame(values, *matrix.Dimnames)
 
 
 def read_kang(path: Path) -> AnnData:

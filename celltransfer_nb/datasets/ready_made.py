@@ -1,7 +1,7 @@
 """The ready-made references as AnnData."""
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
@@ -63,8 +63,7 @@ def _prepared(found: Entry) -> AnnData:
     copy = cache_folder() / PREPARED / f"{found.name}-{found.sha256[:12]}-{version('celltransfer-nb')}.h5ad"
     with contextlib.suppress(OSError):  # absent or damaged
         return ad.read_h5ad(copy)
-    read: Callable[..., AnnData] = _blood if found.kind == "cells" else _profiles
-    cells = read(found, *files)
+    cells = _blood(found, *files) if found.kind == "cells" else _profiles(*files)
     with contextlib.suppress(OSError):  # a cache that a whole room shares may be read-only
         copy.parent.mkdir(exist_ok=True)
         with replacing(copy) as draft:
@@ -72,7 +71,7 @@ def _prepared(found: Entry) -> AnnData:
     return cells
 
 
-def _profiles(_: Entry, path: Path) -> AnnData:
+def _profiles(path: Path) -> AnnData:
     from .r_files import read_profiles
 
     profiles = read_profiles(path)

@@ -55,6 +55,7 @@ class Server:
         self.private.mkdir()
         names = "JUPYTER_CONFIG_DIR JUPYTER_DATA_DIR JUPYTER_RUNTIME_DIR JUPYTERLAB_WORKSPACES_DIR IPYTHONDIR"
         self.environment = os.environ | {name: str(self.private / name) for name in names.split()}
+        self.environment["CELLTRANSFER_DATA"] = str(self.private / "cache")
         self.environment["PYTHONPATH"] = os.pathsep.join(str(path) for path in [overlay, ROOT] if path)
         if overlay:
             self.environment["JUPYTER_PATH"] = str(Path(overlay) / "share" / "jupyter")

@@ -163,3 +163,17 @@ def test_matches_are_saved_edited_and_used_with_a_hierarchy(run, tmp_path):
     assert run("report levels.h5ad --level family")[0] == 0 and "CD4 T" not in (tmp_path / "levels.html").read_text(
         "utf-8"
     )
+
+
+def test_a_name_or_marker_lists_stand_in_for_a_reference(run, nothing_downloaded):
+    ct.write(ct.datasets.demo()[1][:600].copy(), "mouse.h5ad")
+    code, out, _ = run("annotate mouse.h5ad human-pancreas -o named.csv")
+    assert code == 0 and out.splitlines()[1].split()[0] == "beta"
+    assert "'human-pancreas'" in run("check mouse.h5ad human-pancrea")[2]
+    assert run("train mouse-pancreas human-pancreas -o both.model")[0] == 0
+    assert run("suggest mouse.h5ad")[1].splitlines()[1].split()[0] == "mouse-pancreas"
+
+    pd.DataFrame({"type": ["beta", "alpha"], "gene": ["INS IAPP", "GCG TTR"]}).to_csv("markers.csv", index=False)
+    assert run("annotate mouse.h5ad markers.csv --markers -o listed.csv")[0] == 0
+    named, listed = (pd.read_csv(f"{name}.csv")["celltransfer"] for name in ("named", "listed"))
+    assert set(listed) == {"alpha", "beta", "Unknown"} and (listed[named == "beta"] == "beta").mean() > 0.95

@@ -9,6 +9,7 @@ import pooch  # noqa: F401  (its logger keeps the stderr of the first import, wh
 import pytest
 
 from celltransfer_nb.datasets import registry
+from tests.cache import fill_cache
 
 
 class QuietHandler(http.server.SimpleHTTPRequestHandler):
@@ -58,6 +59,5 @@ def mirror(tmp_path, monkeypatch):
 
 @pytest.fixture
 def real_files(mirror, shared):
-    for path in (shared / "downloads").iterdir():
-        (mirror.folder / path.name).write_bytes(path.read_bytes())
+    fill_cache(mirror.folder, shared)
     return mirror

@@ -147,3 +147,19 @@ def test_references(tmp_path, shared):
     assert (found["matches"]["killers"], found["matches"]["CD8 T"]) == (["NK", ""], ["CD8 T", "T cells"])
     assert found["scores"]["effective"] > 0.9 and found["scores"]["rejected"] < 0.1
     assert found["after"]["parent"] > found["scores"]["parent"] + 0.1
+
+
+def test_only_my_cells(tmp_path, shared):
+    truth = "ct.datasets.pbmc()['5p'].obs['cell_type'].astype(str).str.split().str[-1].replace('Mono', 'monocyte')"
+    found = results(
+        "07_only_my_cells",
+        tmp_path,
+        shared / "downloads",
+        best="ranking['name'][0]",
+        right=f"(query.obs['celltransfer_lineage'].astype(str) == {truth}).mean()",
+        agreed="agreement.max(axis=1).sum() / query.n_obs",
+        unlisted=f"(query.obs['without_b'][{truth} == 'B'] == 'Unknown').mean()",
+    )
+    assert found["best"] == "human-blood"
+    assert min(found["right"], found["agreed"], found["unlisted"]) > 0.9
+    assert "Kang HM et al. 2018" in (tmp_path / "my_blood_report.html").read_text("utf-8")

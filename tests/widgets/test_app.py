@@ -12,7 +12,7 @@ from tests.simulate import simulate, simulate_lineages
 
 
 @pytest.fixture
-def form(pair, tmp_path):
+def form(pair, tmp_path, nothing_downloaded):
     reference, query = pair
     ct.write(reference, tmp_path / "reference.h5ad")
     ct.write(query, tmp_path / "query.h5ad")
@@ -74,7 +74,7 @@ def test_a_second_reference_gets_its_matches_shown_and_the_python_repeats_an_edi
     form.run.click()
     assert "tube" in form.model.types
     monkeypatch.chdir(tmp_path)
-    exec(html.unescape(re.search("<pre.*?>(.*)</pre>", form.python.value, re.DOTALL)[1]), names := {})
+    exec(shown_python(form), names := {})
     assert names["query"].obs["celltransfer"].equals(form.query.obs["celltransfer"])
 
 
@@ -89,3 +89,42 @@ def test_the_form_audits_a_reference_and_offers_the_columns_that_nest(form, tmp_
     choice.coarser.value = ["family"]
     form.run.click()
     assert "celltransfer_family" in form.query.obs
+
+
+def shown_python(form):
+    return html.unescape(re.search("<pre.*?>(.*)</pre>", form.python.value, re.DOTALL)[1])
+
+
+def test_the_picker_is_searched_by_species_and_tissue_and_downloads_nothing(form):
+    form.reference_source.choice.label = "A ready-made reference…"
+    picker = form.reference_source.picker
+    picker.species.value, picker.tissue.value = "mouse", "lung"
+    assert [name for _, name in picker.found.options] == ["mouse-lung", "mouse-fetal-lung"]
+    assert "club cell" in picker.about.value and form.references.loaded is None
+    picker.words.value = "hepatocyte"
+    assert picker.use.disabled and "No reference matches" in picker.about.value
+
+
+def test_the_form_offers_the_reference_that_fits_best(form):
+    form.query_source.choice.label = "Example: mouse pancreas (Baron)"
+    best, second = form.suggestion.offers.children
+    assert best.description.startswith("Use mouse-pancreas") and "77 more" in form.suggestion.message.value
+    second.click()
+    assert form.reference_source.picker.found.value == "human-pancreas"
+    form.run.click()
+    assert form.model.params["reference"] == "human-pancreas"
+    assert "reference = 'human-pancreas'" in shown_python(form) and "label_key" not in shown_python(form)
+
+
+def test_markers_can_be_typed_and_the_python_repeats_the_run(form, tmp_path, monkeypatch):
+    form.reference_source.choice.label = "Marker genes for each type…"
+    form.query_source.choice.label = "Example: mouse pancreas (Baron)"
+    form.reference_source.markers.value = "beta: INS, IAPP\nGCG TTR"
+    assert form.run.disabled and "names no type" in form.reference_source.message.value
+    form.reference_source.markers.value = "beta: INS, IAPP\n\nalpha\tGCG\tTTR\tINS-"
+    form.run.click()
+    assert form.model.types == ["beta", "alpha"]
+    monkeypatch.chdir(tmp_path)
+    exec(shown_python(form), names := {})
+    assert names["reference"]["alpha"] == ["GCG", "TTR", "INS-"]
+    assert names["query"].obs["celltransfer"].equals(form.query.obs["celltransfer"])

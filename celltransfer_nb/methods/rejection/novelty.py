@@ -65,18 +65,20 @@ class Novelty:
 
 
 def _at_each_level(finest: Tensor, levels: Levels, patches: Patches, lineages: Lineages) -> Tensor:
-    """A patch is never more unlike a parent than it is unlike that parent's type."""
-    columns = [finest]
-    for groups in reversed(lineages.groups.T):
-        groups, dissimilarity = groups.unique(return_inverse=True)[1], columns[-1]
-        if groups.max() > 0:  # a lone parent has nothing to stand out from
-            comparison = Comparison(
-                levels.merged(groups, lineages.sizes), patches._replace(types=groups[patches.types])
-            )
-            own = comparison.dissimilarity(constants.LINEAGE_LINE, constants.LINEAGE_LOST_WEIGHT)
-            dissimilarity = torch.minimum(dissimilarity, own.maximum(comparison.lost / constants.LINEAGE_LOST_LINE))
-        columns.append(dissimilarity)
-    return torch.stack(columns[::-1], dim=1)
+    """A patch is never more unlike a parent than it is unlike its type, nor less than it is unlike a grandparent.
+
+    A narrow parent has few markers of its own, so a patch from another tissue can seem to have lost none.
+    """
+    columns, above = [], torch.full_like(finest, -torch.inf)
+    # A lone parent has nothing to stand out from, and is judged as the level below it is.
+    divided = [groups.unique(return_inverse=True)[1] for groups in lineages.groups.T if len(groups.unique()) > 1]
+    for groups in divided:
+        comparison = Comparison(levels.merged(groups, lineages.sizes), patches._replace(types=groups[patches.types]))
+        own = comparison.dissimilarity(constants.LINEAGE_LINE, constants.LINEAGE_LOST_WEIGHT)
+        above = above.maximum(own).maximum(comparison.lost / constants.LINEAGE_LOST_LINE)
+        columns.append(finest.minimum(above))
+    columns.append(finest)
+    return torch.stack(columns[:1] * (lineages.groups.shape[1] - len(divided)) + columns, dim=1)
 
 
 def _patches(

@@ -114,6 +114,8 @@ def fit_classifier(reference: Reference, method: Method, run: Run) -> Fitted:
     landmarks = Landmarks(x.apply(scorer.embed)[shown.to(run.device)].cpu(), types[shown], rows[shown])
     few = values[:: 1 + len(rows) // 300]
     groups, group_shares, group_notes = inseparable_types(scorer, x, types.to(run.device), labels.types)
+    if reference.marker_lists is not None:  # there is no column of labels to doubt
+        group_notes = [note for note in group_notes if note.topic != "label column"]
     scorer, held_out = scorer.cpu(), shared_out(held_out.cpu(), groups, group_shares)
     classifier = Classifier(
         types=labels.types,
