@@ -63,8 +63,8 @@ SHARED_DISCOUNT = 1.1  # and how much of the dissimilarity that takes away
 LARGEST_DIFFERENCE = 1.2  # from its type, that a batch effect can excuse in a patch
 NOVELTY_LINE = 0.4  # the dissimilarity that is reported as a novelty of 0.5
 LINEAGE_LINE = 0.75  # the same for a parent, since a new subtype of it has genes of its own,
-LINEAGE_LOST_WEIGHT = 2.0  # but keeps the parent's markers,
-LINEAGE_LOST_LINE = 0.75  # and never loses this share of them
+LINEAGE_LOST_WEIGHT = 2.0  # but keeps the parent's markers
+LINEAGE_DIFFERENCE = 1.6  # as LARGEST_DIFFERENCE, for a patch that is known to be novel to keep its parent
 SIMILARITY_ERROR = 0.7  # the weight of a reference type's own uncertainty against its similarity to a group
 SIMILARITY_LINE = 0.88  # a query with no group above it is another tissue
 

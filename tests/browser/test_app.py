@@ -56,3 +56,32 @@ def test_from_files_to_downloads(jupyter, tmp_path):
         code = page.locator("pre", has_text="reference = ct.read").inner_text()
         same = "query.obs['celltransfer_confidence'].equals(form.query.obs['celltransfer_confidence'])"
         assert notebook.execute(code, same)
+
+
+def test_with_no_reference_of_ones_own(jupyter, tmp_path):
+    (tmp_path / "markers.csv").write_text("type,gene\nbeta,INS\nbeta,IAPP\n<b>alpha</b>,GCG\n<b>alpha</b>,TTR\n")
+    with jupyter.notebook("import celltransfer_nb as ct\nform = ct.app()\nform") as notebook:
+        notebook.run_all()
+        page = notebook.page
+        run = page.get_by_role("button", name="Run", exact=True).and_(page.locator(".widget-button"))
+        page.get_by_label("Query", exact=True).select_option(label="Example: mouse pancreas (Baron)")
+        page.get_by_role("button", name="Use mouse-pancreas").click()
+        expect(page.get_by_text("Using mouse-pancreas")).to_be_visible()
+
+        notebook.kernel.execute("import time; time.sleep(2)")  # the search is typed while the kernel is busy
+        page.get_by_label("Species").select_option("human")
+        page.get_by_label("Search", exact=True).press_sequentially("pancreas")
+        expect(page.get_by_label("Found").locator("option")).to_have_count(3)
+        page.get_by_label("Found").select_option(index=0)
+        page.get_by_role("button", name="Use this reference").click()
+        expect(page.get_by_text("Using human-pancreas, with 13 types")).to_be_visible()
+        run.click()
+        expect(page.get_by_text("Ran on 1,886 cells")).to_be_visible()
+        assert notebook.value("form.model.params['reference']") == "human-pancreas"
+
+        page.get_by_label("Reference", exact=True).select_option(label="Marker genes for each type…")
+        with page.expect_file_chooser() as chooser:
+            page.get_by_role("button", name="Upload marker table").click()
+        chooser.value.set_files(tmp_path / "markers.csv")
+        expect(page.get_by_label("Markers", exact=True)).to_have_value("beta: INS, IAPP\n<b>alpha</b>: GCG, TTR")
+        expect(page.get_by_text("plainly fit a list")).to_contain_text("<b>alpha</b>")

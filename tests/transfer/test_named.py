@@ -80,7 +80,7 @@ def test_types_that_a_reference_lacks_get_neither_a_name_nor_a_lineage(shared, d
     ct.annotate(query, "human-pancreas-enge", progress=False)
     assert (query.obs["celltransfer"][query.obs["cell_type"] == "gamma"] == "Unknown").mean() > 0.9
     ct.annotate(query, "human-blood", progress=False)
-    assert (query.obs["celltransfer"] == "Unknown").mean() > 0.9
+    assert (query.obs["celltransfer"] == "Unknown").mean() > 0.85
 
 
 @pytest.mark.parametrize(

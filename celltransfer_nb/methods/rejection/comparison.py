@@ -20,6 +20,12 @@ class Patches(NamedTuple):
     types: Tensor
 
 
+class Tolerance(NamedTuple):
+    line: float  # of the difference from the anchors
+    lost_weight: float
+    largest: float  # the most that a patch may differ from its type, whatever the anchors do
+
+
 class Comparison:
     """A type's anchors are the patches that keep most of its markers. Measuring against them cancels the batch."""
 
@@ -44,23 +50,23 @@ class Comparison:
         trust = (-self.anchors @ self.lost / constants.TYPE_TOLERANCE).exp()
         self.match = Match.of(_centred(self.known), _centred(self.anchors @ self.seen), self.sizes.sqrt(), trust)
 
-    def dissimilarity(self, line: float = constants.NOVELTY_LINE, lost_weight: float = 1) -> Tensor:
+    def dissimilarity(self, tolerance: Tolerance) -> Tensor:
         """For each patch: how much more it differs from its type than anchors do, in what it lacks and what it has.
 
-        The result is 1 on the `line`.
+        It is 1 on the line.
         """
         gained, pattern = self._gained(), self._marker_pattern(self.seen, self.types)
         gain = constants.GAINED_WEIGHT * (gained.norm(dim=1) / self._distinctness()) ** constants.GAINED_POWER
-        likeness, shared = constants.PATTERN_WEIGHT * pattern, self._shared(gained)
-        difference = lost_weight * self.lost + gain - likeness
+        difference = tolerance.lost_weight * self.lost + gain - constants.PATTERN_WEIGHT * pattern
+        shared = self._shared(gained)
         usual = self.anchors @ difference
         # Part of what is usual comes from the other types, in case all of a type's patches are novel.
         excess = difference - torch.lerp(self.match.weights @ usual, usual[self.types], constants.OWN_ANCHORS)
         excess *= (1 - constants.SHARED_DISCOUNT * shared).relu()
         # Where nearly all of the query is novel, so are the anchors, and only the patch itself can tell.
         excess += constants.NO_PATTERN * (1 - pattern / constants.PATTERN_LINE).relu()
-        beyond_any_batch = self.lost + gain * (1 - shared) - likeness - constants.LARGEST_DIFFERENCE
-        return torch.maximum(excess / line, 1 + beyond_any_batch / constants.NOVELTY_LINE)
+        beyond_any_batch = difference - shared * gain - tolerance.largest
+        return torch.maximum(excess / tolerance.line, 1 + beyond_any_batch / constants.NOVELTY_LINE)
 
     def best_similarity(self) -> float:
         """The most that any sizeable group resembles its type, with no batch effect allowed for. At most 2.

@@ -16,7 +16,7 @@ from ..adaptation.neighbours import Neighbourhood
 from ..training.algebra import group_means, split_groups
 from ..training.run import Run
 from ..training.values import Moments, linear, with_values
-from .comparison import Comparison, Patches
+from .comparison import Comparison, Patches, Tolerance
 from .markers import Levels
 
 
@@ -49,7 +49,8 @@ class Novelty:
         patches = _patches(cells, genes, parts, types, neighbourhood)
         levels = Levels(*(part[:, genes] for part in levels))
         comparison = Comparison(levels, patches)
-        dissimilarity = _at_each_level(comparison.dissimilarity(), levels, patches, lineages)
+        of_types = Tolerance(constants.NOVELTY_LINE, 1, constants.LARGEST_DIFFERENCE)
+        dissimilarity = _at_each_level(comparison.dissimilarity(of_types), levels, patches, lineages)
         if foreign := comparison.best_similarity() < constants.SIMILARITY_LINE:
             dissimilarity = dissimilarity.relu() + 1.5
         return cls(neighbourhood.average(dissimilarity.to(run.device)[parts]), foreign)
@@ -69,13 +70,13 @@ def _at_each_level(finest: Tensor, levels: Levels, patches: Patches, lineages: L
 
     A narrow parent has few markers of its own, so a patch from another tissue can seem to have lost none.
     """
+    tolerance = Tolerance(constants.LINEAGE_LINE, constants.LINEAGE_LOST_WEIGHT, constants.LINEAGE_DIFFERENCE)
     columns, above = [], torch.full_like(finest, -torch.inf)
     # A lone parent has nothing to stand out from, and is judged as the level below it is.
     divided = [groups.unique(return_inverse=True)[1] for groups in lineages.groups.T if len(groups.unique()) > 1]
     for groups in divided:
         comparison = Comparison(levels.merged(groups, lineages.sizes), patches._replace(types=groups[patches.types]))
-        own = comparison.dissimilarity(constants.LINEAGE_LINE, constants.LINEAGE_LOST_WEIGHT)
-        above = above.maximum(own).maximum(comparison.lost / constants.LINEAGE_LOST_LINE)
+        above = above.maximum(comparison.dissimilarity(tolerance))
         columns.append(finest.minimum(above))
     columns.append(finest)
     return torch.stack(columns[:1] * (lineages.groups.shape[1] - len(divided)) + columns, dim=1)
