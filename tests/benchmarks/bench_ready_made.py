@@ -103,14 +103,13 @@ def unlisted(_):
 def speed(_):
     query = ad.concat([read("pbmc_5prime")] * 11, index_unique="-")[:10_000].copy()
     query.X.data = np.random.default_rng(0).poisson(query.X.data).astype(np.float32)  # so that no two cells are equal
-    ct.datasets.fetch_references(["human-blood", "human-immune-census"])
     _, _, _, pool = next(marker_cases(["blood"]))
-    jobs = {name: (ct.annotate, name) for name in ("human-blood", "human-immune-census", "human-pancreas")}
-    jobs |= {"markers": (ct.annotate, chosen(pool, 0))}
-    for name, (job, reference) in [*jobs.items()] * 3:
+    references = {name: name for name in ("human-blood", "human-immune-census", "human-pancreas")}
+    annotate = ct.annotate  # imports it
+    for name, reference in [*references.items(), ("markers", chosen(pool, 0))] * 3:
         start = time.perf_counter()
-        job(query, reference, progress=False)
-        yield {"case": name, "seconds": time.perf_counter() - start}
+        annotate(query, reference, progress=False)
+        print(f"{name}: {time.perf_counter() - start:.2f} s")
     start = time.perf_counter()
     n_references = len(ct.suggest(query))
     yield {"case": f"suggest, among {n_references}", "seconds": time.perf_counter() - start}

@@ -26,7 +26,7 @@ class Picker(widgets.VBox):
         self.found = widgets.Select(description="Found", rows=6, **FIELD)
         self.about = Message()
         self.use = controls.button("Use this reference", lambda: chosen(self.found.value), layout={"width": "auto"})
-        super().__init__([self.words, self.species, self.tissue, self.found, self.about, self.use])
+        super().__init__([self.words, self.species, self.tissue, self.found, self.about, widgets.HBox([self.use])])
         self.words.observe(lambda _: self._search(), "value")
         self.found.observe(lambda _: self._describe(), "value")
         self._search()
