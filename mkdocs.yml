@@ -18,6 +18,7 @@ markdown_extensions:
   - pymdownx.superfences
 nav:
   - index.md
+  - ready-made.md
   - choosing.md
   - inputs.md
   - references.md
