@@ -130,6 +130,22 @@ def test_scaled_values_on_both_sides_work_as_they_are():
     assert (annotated(query, reference).obs["celltransfer_best"] == query.obs["cell_type"].astype(str)).mean() > 0.95
 
 
+def test_scanpys_scaling_is_undone_on_both_sides():
+    reference, query = (scaled_by_scanpy(clean(side)) for side in ("reference", "query"))
+    assert assert_same(reference, query).count("unscaled") == 2
+
+
+def test_a_model_of_a_scaled_reference_reads_counts():
+    model = ct.train(scaled_by_scanpy(clean("reference")), label_key="cell_type", method="linear", progress=False)
+    assert annotated(clean("query"), model).obs["celltransfer_best"].tolist() == clean_labels()
+
+
+def test_a_side_that_can_be_unscaled_still_meets_one_that_cannot():
+    reference = scaled_by_scanpy(clean("reference"))
+    query = remade(clean("query"), np.random.default_rng(0).normal(scaled(clean("query")), 0.1))
+    assert "both sides' scaled values were used" in prepared(reference, query)[2]
+
+
 def test_a_square_root_is_not_taken_for_a_log_of_some_odd_base():
     assert "assumed" in str(select_expression(remade(clean("query"), clean("query").X.sqrt()), "query").scale)
 

@@ -115,6 +115,10 @@ def select_expression(
         return replace(best, counterparts=scaled[:1], more_notes=[*skipped, *best.more_notes])
     if faults:
         raise faults[0]
+    for found in scaled:
+        # Scaling centres each side on its own mix of types, so it is undone even if the other side is scaled too.
+        if found.counterparts:
+            return replace(found.counterparts[0], counterparts=[found])
     if scaled or empty:
         return [*scaled, *empty][0]
     raise InputError(f"The {side} holds no expression values: X, layers and .raw are empty or have no genes.")
