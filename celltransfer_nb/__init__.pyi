@@ -4,7 +4,9 @@ from .analysis.audit import Audit as Audit
 from .analysis.audit import audit as audit
 from .analysis.benchmark import benchmark as benchmark
 from .analysis.benchmark import summarise as summarise
+from .analysis.clusters import cluster_labels as cluster_labels
 from .analysis.composition import composition as composition
+from .analysis.conditions import compare_composition as compare_composition
 from .analysis.differential import differential as differential
 from .analysis.discovery import discover as discover
 from .analysis.markers import markers as markers

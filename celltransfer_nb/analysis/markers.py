@@ -39,7 +39,8 @@ def markers(
     """The genes that speak most for each type, or for the labels of a selection.
 
     With a model, these are integrated gradients from the reference's mean cell to a sample of the query's
-    cells, for any method. A gene counts only where the cells have more of it than that mean cell.
+    cells, for any method. A gene counts only where the cells have more of it than that mean cell, and
+    only by the share of its level that is above that cell's.
 
     Parameters
     ----------
@@ -60,8 +61,9 @@ def markers(
 
     Returns
     -------
-    A row for each `type` (or "selection") and `gene`, with its `rank` from 1 and its `score`: the mean attribution,
-    or `differential`'s score, or missing for a stored gene. A model's genes are spelled as in the reference.
+    A row for each `type` (or "selection") and `gene`, with its `rank` from 1 and its `score`: the weighted
+    attribution, or `differential`'s score, or missing for a stored gene. A model's genes are spelled as in the
+    reference.
     """
     fields = fields_at(query, key, level)
     if n_genes < 1:
@@ -118,9 +120,10 @@ def _scores(
         places = np.searchsorted(every, rows)
         x, target = features[places], targets[places].to(baseline.device)
         shares = _integrated_gradients(classifier, x, target)
-        scores = pd.Series((shares * (x > baseline)).mean(0).detach().cpu().numpy(), classifier.features)
-        raised = (x.mean(0) > baseline[0]).cpu().numpy()
-        found[name] = scores[raised & (scores > 0)].sort_values(ascending=False, kind="stable")
+        # A gene that all cells have, such as MALAT1, can sway the score and yet mark nothing.
+        own_share = (1 - baseline[0].relu() / x.mean(0).clamp(min=1e-9)).relu() * (x.mean(0) > baseline[0])
+        scores = (shares * (x > baseline)).mean(0) * own_share
+        found[name] = pd.Series(scores.detach().cpu().numpy(), classifier.features).nlargest(int((scores > 0).sum()))
     return found
 
 

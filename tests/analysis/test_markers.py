@@ -59,3 +59,9 @@ def test_attributions_add_up_to_the_rise_of_the_score(pair):
     rise = model.scorer(x) - model.scorer(model.lead.baseline)
     expected = rise[range(5), types] - rise.mean(1)
     torch.testing.assert_close(_integrated_gradients(model.lead, x, types).sum(1), expected, rtol=0.01, atol=0.01)
+
+
+def test_genes_that_all_cells_have_do_not_lead_a_type(shared):
+    reference, query = (ct.read(shared / "data" / f"{name}.h5ad") for name in ("pbmc3k", "kang"))
+    model = ct.annotate(query, reference, label_key="cell_type", progress=False, return_model=True)
+    assert not {"MALAT1", "FTL", "FTH1"} & set(ct.markers(query, model, n_genes=3)["gene"])

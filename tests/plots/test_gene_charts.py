@@ -57,3 +57,13 @@ def test_a_benchmark_chart_names_a_few_pairs_and_pools_many(n_pairs):
     drawn = words(ct.pl.benchmark(runs.assign(raw=np.linspace(0.5, 1, len(runs))), "raw"))
     assert {"raw", "a", "b"} <= set(drawn)
     assert ("pair 1" in drawn) == (n_pairs == 2)
+
+
+def test_the_dot_plot_shows_the_share_of_cells_with_each_gene_and_names_absent_genes(annotated):
+    chart = ct.pl.dot_plot(annotated, ["gene25", "GENE0", "<b>none</b>"])
+    dots = chart.data.set_index(["label", "gene"])
+    assert chart.data["gene"].unique().tolist() == ["GENE25", "GENE0"] and dots.loc[("beta", "GENE25"), "level"] == 1
+    alpha = annotated[annotated.obs["celltransfer"] == "alpha", "GENE25"].X.toarray()
+    assert dots.loc[("alpha", "GENE25"), "share"] == pytest.approx((alpha > 0).mean())
+    assert "Not in the query: '<b>none</b>'" in words(chart)
+    assert set(ct.pl.dot_plot(annotated).data["gene"]) == set(ct.markers(annotated, n_genes=3)["gene"])
