@@ -11,6 +11,7 @@ import pandas as pd
 from anndata import AnnData
 
 from ..io.atomic import replacing
+from ..io.containers import write_h5ad
 from .bundled import read_bundled
 from .catalogue import Entry, entries, entry
 from .registry import cache_folder, fetch
@@ -67,7 +68,7 @@ def _prepared(found: Entry) -> AnnData:
     with contextlib.suppress(OSError):  # a cache that a whole room shares may be read-only
         copy.parent.mkdir(exist_ok=True)
         with replacing(copy) as draft:
-            cells.write_h5ad(draft)
+            write_h5ad(cells, draft)
     return cells
 
 

@@ -5,17 +5,14 @@ import re
 import warnings
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 import anndata as ad
-import h5py
 import pandas as pd
-import zarr
 
 from ..errors import InputError
 from ..prepare.lazy import in_memory
 from .atomic import replacing
-from .h5ad_zarr import write_store
+from .containers import write_h5ad, write_zarr
 from .reading import is_zarr
 
 TABLE_SUFFIXES = (".csv", ".tsv")
@@ -36,12 +33,9 @@ def write(adata: ad.AnnData, path: str | os.PathLike[str], *, overwrite: bool = 
     with replacing(path) as draft, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         if suffix == ".h5ad":
-            with h5py.File(draft, "w") as file:
-                write_store(file, adata)
+            write_h5ad(adata, draft)
         else:
-            version: Any = getattr(ad.settings, "zarr_write_format", 3)  # anndata 0.14 has only format 3
-            write_store(zarr.open_group(draft, mode="w", zarr_format=version), adata)
-            zarr.consolidate_metadata(draft)
+            write_zarr(adata, draft)
 
 
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:

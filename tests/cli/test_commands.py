@@ -6,8 +6,8 @@ import pytest
 
 import celltransfer_nb as ct
 from celltransfer_nb.cli import commands, main
+from celltransfer_nb.io import containers
 from celltransfer_nb.io import reading as files
-from celltransfer_nb.io import writing as outputs
 from tests.prepare.forms import clean, clean_labels
 from tests.simulate import simulate_lineages
 
@@ -124,7 +124,7 @@ def test_a_write_that_is_cut_short_leaves_nothing(fault, code, run, tmp_path, mo
     def fail(*_):
         raise fault
 
-    monkeypatch.setattr(outputs, "write_store", fail)
+    monkeypatch.setattr(containers, "write_store", fail)
     assert run(f"annotate {PAIR} -m linear")[0] == code and len(list(tmp_path.iterdir())) == 2
 
 
