@@ -5,8 +5,9 @@ import csv
 import gzip
 import itertools
 import lzma
+import re
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,22 +17,27 @@ OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open
 _HEAD_BYTES = 4_000_000
 _HEAD_LINES = 40
 _SEPARATORS = "\t;,| "
+_TITLE_WORD = re.compile(
+    r"(cell|gene|feature|barcode|bc|well|ensembl|symbol|name|short|id|index|type|label|cluster|annotation|sample"
+    r"|orig|ident|seurat|s)+"
+)
 
 Row = tuple[int, list[str]]  # a line number and its fields
 
 
 def read_rows(path: Path, encoding: str | None = None) -> tuple[Iterator[Row], str]:
     """The header and the rows below it, and their separator. Titles, blank rows and repeated headers are skipped."""
-    from charset_normalizer import from_bytes
+    rows, separator = split_lines(path, encoding)
+    return from_header(rows, path), separator
 
+
+def split_lines(path: Path, encoding: str | None, separators: str = _SEPARATORS) -> tuple[Iterator[Row], str]:
+    """Every line's fields, and the one of `separators` that splits them best."""
     opener = OPENERS.get(path.suffix.lower(), open)
     if encoding is None:
         with opener(path, "rb") as file:
             head = file.read(_HEAD_BYTES) + file.readline()
-            head += file.read(len(head) % 2 if b"\0" in head else 0)  # the other half of a UTF-16 line break
-        # The encodings that spreadsheets save in. Any text is accepted, however little it looks like prose.
-        found = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-        encoding = found.encoding if found else "utf_8"
+        encoding = decoded(head + b"\n" * (len(head) % 2)).original_encoding  # no half of a UTF-16 character
 
     def lines() -> Iterator[str]:
         with opener(path, "rt", encoding=encoding, newline="") as file:
@@ -39,8 +45,22 @@ def read_rows(path: Path, encoding: str | None = None) -> tuple[Iterator[Row], s
             yield from file
 
     first = list(itertools.islice(filter(str.strip, lines()), _HEAD_LINES))
-    separator = max(_SEPARATORS, key=lambda separator: _fit(first, separator))
-    return _body(csv.reader(lines(), delimiter=separator, skipinitialspace=True), path), separator
+    separator = max(separators, key=lambda separator: _fit(first, separator))
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    return ((reader.line_num, row) for row in reader), separator
+
+
+def decoded(text: bytes) -> Any:
+    """In the encoding that a byte-order mark names, else in the first of these that is valid."""
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(text, user_encodings=["utf-8", "windows-1252"])
+
+
+def is_title(field: str) -> bool:
+    """Whether this is what people and tools write above a list of cells, genes or labels."""
+    words = re.findall(r"[a-z]+|\d+", field.lower())
+    return bool(words) and (field in ("x", "V1") or all(map(_TITLE_WORD.fullmatch, words)))
 
 
 def _fit(lines: list[str], separator: str) -> tuple[bool, bool]:
@@ -53,8 +73,8 @@ def _fit(lines: list[str], separator: str) -> tuple[bool, bool]:
     return usual > 1, 2 * widths.count(usual) > len(widths)
 
 
-def _body(reader: Any, path: Path) -> Iterator[Row]:
-    rows = ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
+def from_header(lines: Iterable[Row], path: Path) -> Iterator[Row]:
+    rows = ((number, row) for number, row in lines if any(map(str.strip, row)))
     head = list(itertools.islice(rows, _HEAD_LINES))
     if len(head) < 2:
         raise InputError(f"{path.name} holds no table: it needs a header and at least one row.")

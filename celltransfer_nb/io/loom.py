@@ -1,11 +1,17 @@
 """Loom files. anndata's reader needs a package of its own, and fails on files whose cells have no names."""
 
+import html
+import re
+
 import h5py
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
 from ..prepare.matrix.rows import BLOCK_VALUES, as_sparse
+
+_ESCAPED = re.compile(r"&#(\d+|x[\da-f]+);", re.IGNORECASE)
 
 
 def read_loom(file: h5py.File) -> AnnData:
@@ -21,6 +27,14 @@ def read_loom(file: h5py.File) -> AnnData:
 
 def _attributes(group: h5py.Group, length: int, names: tuple[str, ...]) -> pd.DataFrame:
     flat = {key: values for key, values in group.items() if getattr(values, "shape", None) == (length,)}
-    columns = {key: (v.asstr("utf-8") if h5py.check_string_dtype(v.dtype) else v)[()] for key, v in flat.items()}
+    columns = {key: _values(dataset) for key, dataset in flat.items()}
     index = next((columns.pop(name) for name in names if name in columns), range(length))
     return pd.DataFrame(columns, index=pd.Index(index).astype(str))
+
+
+def _values(dataset: h5py.Dataset) -> np.ndarray:
+    """Before version 3, loom held only ASCII, with other letters as numbered entities. It left & itself alone."""
+    if not h5py.check_string_dtype(dataset.dtype):
+        return dataset[()]
+    texts = dataset.asstr("utf-8")[()]
+    return np.array([_ESCAPED.sub(lambda match: html.unescape(match[0]), text) for text in texts], object)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -20,11 +20,18 @@ from .delimited import Row, read_rows
 _HEAD_VALUES = 300_000
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,'’\s]*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)  # noqa: RUF001
 _NO_NUMBER = MISSING | {"-", "inf", "-inf"}
-# Numbers under these titles describe a cell or a gene; they are not expression.
-_ANNOTATION = re.compile(
+# Among the names of genes, these titles stand over numbers that describe a cell.
+_AMONG_GENES = re.compile(
     r"(.*[._ ])?(clusters?|labels?|type|celltype|class|ident|batch|donor|sample|leiden|louvain|length|totals?|sum)"
     r"|(cluster|label|cell.?type|batch|donor|sample|entrez|entrez.?gene).?id|(leiden|louvain|.*_snn_res)[._].*|start|end"
     r"|n_?(counts?|features?|genes?|umis?)([._].*)?|total_counts.*|(percent|pct)[._].*|(umap|tsne)[._]?\d",
+    re.IGNORECASE,
+)
+# Among the names of cells, which can be anything, only these exact titles stand over numbers that describe a gene.
+_AMONG_CELLS = re.compile(
+    r"((gene|transcript|exon|feature|effective|eff)[._ ]?)?(length|start|end|type|class|cluster)|entrez(.?gene)?.?id"
+    r"|((grand|row|col|column|gene)[._ ])?(totals?|sum)|n_?(counts?|cells|umis?)|total_counts"
+    r"|(n_cells|pct_dropout)_by_counts",
     re.IGNORECASE,
 )
 _GENE_WORD = re.compile(r"ENS[A-Z]*G\d|(.*[._ ])?(gene|feature|symbol)", re.IGNORECASE)
@@ -51,7 +58,13 @@ def read_matrix_table(
     whole = [row for _, row in head if len(row) >= len(header)] or [[""] * len(header)]
     # The first and last rows may be labels or totals.
     probe = whole[:: 1 + len(whole) // 20]
-    beside = [at for at, title in enumerate(header) if _is_beside(at, title, probe, whole, annotations)]
+    names = [at for at, title in enumerate(header) if _is_beside(at, title, probe, whole)]
+    # Which titles are annotations depends on the orientation, so the first rows give a guess at it.
+    guess = genes_in or _guess_orientation(header, whole, names)
+    row_titles, column_titles = (_AMONG_GENES, _AMONG_CELLS) if guess == "rows" else (_AMONG_CELLS, _AMONG_GENES)
+    beside = [
+        at for at, title in enumerate(header) if at in names or title in annotations or column_titles.fullmatch(title)
+    ]
     inside = np.delete(np.arange(len(header)), beside)
     if not len(inside):
         raise InputError(
@@ -59,12 +72,17 @@ def read_matrix_table(
             "If it holds labels, pass it as labels= (--labels) beside the matrix."
         )
     fields = [field for row in whole for field in np.array(row, object)[inside] if field != "0"]
-    reader = _Reader(path, header, inside, beside, decimal or _decimal_mark(path, fields, separator), annotations)
+    mark = decimal or _decimal_mark(path, fields, separator)
+    reader = _Reader(
+        path, header, inside, beside, mark, lambda title: title in annotations or bool(row_titles.fullmatch(title))
+    )
     matrix, by_row, by_column = reader.read(itertools.chain(head, rows))
     by_row = _with_names(by_row)
     if not any(by_column.index):
         by_column = by_column.set_axis(by_column.reset_index().index.astype(str))
     genes_in = genes_in or _orientation(path, by_row, by_column)
+    if genes_in != guess:
+        return read_matrix_table(path, genes_in=genes_in, decimal=decimal, encoding=encoding, annotations=annotations)
     obs, var = (by_column, by_row) if genes_in == "rows" else (by_row, by_column)
     matrix = sparse.csr_matrix(matrix.T if genes_in == "rows" else matrix)
     return AnnData(matrix, *(typed(table).set_axis(table.index.tolist()) for table in (obs, var)))
@@ -109,10 +127,8 @@ def _header(first: list[str], head: list[Row]) -> list[str] | None:
     return titles
 
 
-def _is_beside(at: int, title: str, probe: list[list[str]], whole: list[list[str]], named: Collection[str]) -> bool:
+def _is_beside(at: int, title: str, probe: list[list[str]], whole: list[list[str]]) -> bool:
     """Whether a column holds names, labels or nothing, and not expression."""
-    if title in named or _ANNOTATION.fullmatch(title):
-        return True
     if at == 0 and (not title or re.match(r"(unnamed|index$|id$|cell|barcode|gene$|gene.?id)", title, re.IGNORECASE)):
         return len({row[0] for row in whole}) > len(whole) / 2 or any(_is_text(row[0]) for row in probe)
     filled = [row[at] for row in probe if row[at] == "0" or row[at].strip().lower() not in _NO_NUMBER]
@@ -143,11 +159,17 @@ def _decimal_mark(path: Path, fields: list[str], separator: str) -> str:
 
 class _Reader:
     def __init__(
-        self, path: Path, header: list[str], inside: np.ndarray, beside: list[int], decimal: str, named: Collection[str]
+        self,
+        path: Path,
+        header: list[str],
+        inside: np.ndarray,
+        beside: list[int],
+        decimal: str,
+        is_annotation: Callable[[str], bool],
     ) -> None:
         self.path, self.header = path, header
         self.inside, self.beside = inside, beside
-        self.decimal, self.named = decimal, named
+        self.decimal, self.is_annotation = decimal, is_annotation
         grouping = "," if decimal == "." else "."
         self.grouped = re.compile(rf"[1-9]\d{{0,2}}([{grouping}'’\s]\d{{3}})+([{decimal}]\d*)?")  # noqa: RUF001
 
@@ -168,9 +190,7 @@ class _Reader:
             text = [row[at].strip() if at < len(row) else "" for at in self.beside]
             title = next(filter(None, text), "")
             stored = np.flatnonzero(fields != "0")
-            is_titled = (
-                bool(self.beside) and self.beside[0] == 0 and (title in self.named or _ANNOTATION.fullmatch(title))
-            )
+            is_titled = self.beside[:1] == [0] and self.is_annotation(title)
             numbers = None if is_titled else self._numbers(fields, stored, line)
             if numbers is None:
                 text_rows.append((title, [field.strip() for field in fields]))
@@ -219,14 +239,23 @@ class _Reader:
 def _with_names(by_row: pd.DataFrame) -> pd.DataFrame:
     """Index the rows by their first column of names, text before row numbers."""
     titles = [title for title, values in by_row.items() if values.nunique() > len(values) / 2]
-    titles = [title for title in titles if not _ANNOTATION.fullmatch(str(title))]
+    titles = [title for title in titles if not _AMONG_GENES.fullmatch(str(title))]
     if not titles:
         return by_row.set_axis(by_row.index.astype(str))
     named = by_row.set_index(max(titles, key=lambda title: _is_text(by_row[title].iloc[-1])))
     return named.drop(columns=[title for title in titles if title in named and title == "column"])
 
 
-def _orientation(path: Path, by_row: pd.DataFrame, by_column: pd.DataFrame) -> Literal["rows", "columns"]:
+def _guess_orientation(header: list[str], rows: list[list[str]], names: list[int]) -> Literal["rows", "columns"]:
+    texts = [[row[at].strip() for at in names] for row in rows]
+    by_row = _with_names(pd.DataFrame(texts, columns=unique_titles(header[at] for at in names), dtype=object))
+    by_column = pd.DataFrame(index=[title for at, title in enumerate(header) if at not in names] or [""])
+    return "rows" if _lead_of_rows(by_row, by_column) > 0 else "columns"
+
+
+def _lead_of_rows(by_row: pd.DataFrame, by_column: pd.DataFrame) -> float:
+    """How much more the rows' names look like genes than the columns' do."""
+
     def likeness_to_genes(table: pd.DataFrame) -> float:
         names = table.index[:: 1 + len(table) // 200].tolist()
         words = np.mean([bool(_GENE_WORD.match(name)) - bool(_CELL_WORD.match(name)) for name in names])
@@ -236,7 +265,11 @@ def _orientation(path: Path, by_row: pd.DataFrame, by_column: pd.DataFrame) -> L
         )
         return 2 * known_share(names) + words + 0.5 * hint
 
-    lead = likeness_to_genes(by_row) - likeness_to_genes(by_column)
+    return likeness_to_genes(by_row) - likeness_to_genes(by_column)
+
+
+def _orientation(path: Path, by_row: pd.DataFrame, by_column: pd.DataFrame) -> Literal["rows", "columns"]:
+    lead = _lead_of_rows(by_row, by_column)
     if abs(lead) < 0.3:
         raise InputError(
             f"Cannot tell whether the genes of {path.name} are its rows ({some(by_row.index, 3)}) or its columns "

@@ -2,8 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
@@ -11,14 +10,16 @@ import anndata as ad
 import h5py
 import zarr
 
-from ..errors import InputError
+from ..errors import InputError, InputWarning
 from ..prepare.lazy import loaded
-from .cell_table import read_cell_table
+from .cell_table import add_cell_table
 from .delimited import OPENERS
+from .faults import reading
 from .h5ad_zarr import open_store
 from .loom import read_loom
 from .matrix_table import read_matrix_table
 from .tenx import matrices_in, read_10x_h5, read_10x_mtx
+from .zarr_chunks import check_chunks
 
 LARGE_FILE = 100_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
@@ -68,17 +69,19 @@ def read(
         A table's encoding, if it is none of UTF-8, UTF-16 and Windows-1252.
     """
     path = _existing(path)
-    with _reading(path):
+    with reading(path):
+        doubt = check_chunks(path, zarr.open_group(path, mode="r")) if is_zarr(path) else None
         if suffix_of(path) in TABLE_SUFFIXES and path.is_file():
             named = [annotations] if isinstance(annotations, str) else annotations
             adata = read_matrix_table(path, genes_in=genes_in, decimal=decimal, encoding=encoding, annotations=named)
         else:
             adata = _read_binary(path, backed)
+    if doubt:
+        warnings.warn(doubt, InputWarning, stacklevel=2)
     if labels is not None:
         table = _existing(labels)
-        with _reading(table):
-            for title, values in read_cell_table(table, adata.obs_names, encoding).items():
-                adata.obs[title] = values.to_numpy()
+        with reading(table):
+            add_cell_table(adata.obs, table, encoding)
     return adata
 
 
@@ -120,24 +123,6 @@ def _existing(given: str | os.PathLike[str]) -> Path:
     if path.is_file() and (advice := _ADVICE.get(suffix_of(path))):
         raise InputError(f"{path.name} {advice}")
     return path
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    """Readers warn of old layouts and repeated names, which are handled later, and fail in any number of ways."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    except (InputError, MemoryError, ImportError, PermissionError):
-        raise
-    except UnicodeError as error:
-        raise InputError(
-            f"{path.name} is not text in a known encoding. Save it as CSV UTF-8, or pass encoding=."
-        ) from error
-    except Exception as error:
-        cause = " ".join(str(error).split())[:150] or type(error).__name__
-        raise InputError(f"{path.name} is cut off or damaged ({cause}). Copy or export it again.") from error
 
 
 def _read_binary(path: Path, backed: bool) -> ad.AnnData:
