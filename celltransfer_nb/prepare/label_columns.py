@@ -15,6 +15,8 @@ MAX_TYPES = 1000
 THIN_TYPE = 10
 PROFILE_GENES = 3000
 PANEL_PROFILES = 200  # on a short list of genes, cells express most of them too, but there are more cells
+ID_SUFFIX = "_ontology_term_id"  # CELLxGENE's, on the column of ids beside each column of names
+_ONTOLOGY_ID = r"CL[:_]\d{7}"
 _SAMPLES = r"donor|patient|subject|individual|sample|batch|replicate|library|orig.ident|animal|mouse.?id"
 _LIKELY = (r"cell.?type|annot|label|cell.?ontology.?class", r"type|ident|class|cluster|leiden|louvain")
 
@@ -24,7 +26,14 @@ def likely_label_columns(adata: AnnData) -> list[str]:
     obs = in_memory(adata.obs)
     limit = MAX_TYPES if len(obs) < 2 * MAX_TYPES and holds_profiles(adata) else min(MAX_TYPES, max(20, len(obs) // 2))
     keys = [key for key, values in obs.items() if _could_group(values) and 2 <= values.nunique() <= limit]
-    return sorted(keys, key=lambda key: [not re.search(words, str(key), re.IGNORECASE) for words in _LIKELY])
+    return sorted(keys, key=lambda key: _rank(str(key), obs[key]))
+
+
+def _rank(title: str, values: pd.Series) -> tuple[bool, bool, bool]:
+    """Low for a title that sounds like cell types. Ontology ids come after the names that they stand for."""
+    sure, possible = (bool(re.search(words, title, re.IGNORECASE)) for words in _LIKELY)
+    are_ids = values.head(100).astype(str).str.fullmatch(_ONTOLOGY_ID).mean() > 0.5
+    return not sure, title.endswith(ID_SUFFIX) or bool(are_ids), not possible
 
 
 def names_samples(key: str, names: list[str]) -> bool:

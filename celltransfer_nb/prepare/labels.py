@@ -1,6 +1,5 @@
 """The reference's labels: which cells are of which type, and what the types' parents are."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,6 +9,7 @@ import pandas as pd
 from anndata import AnnData
 
 from ..errors import InputError
+from .colors import own_colors
 from .groups import as_names, read_column, read_groups, renamed
 from .label_columns import MAX_TYPES, THIN_TYPE, holds_profiles, suggest_columns
 from .missing import is_junk, is_unlabelled
@@ -69,7 +69,7 @@ def read_labels(reference: AnnData, label_key: Any, label_map: Mapping | None = 
     return Labels(
         types=types,
         codes=finest.codes.astype(int),
-        colors=_colors(reference, keys[-1], types),
+        colors=own_colors(reference, keys[-1], finest),
         notes=[*_type_notes(reference, keys[-1], finest), *_left_out_notes(finest.isna(), is_junk_cell, list(junk))],
         column=str(keys[-1]),
         ids=_own_ids(reference, finest),
@@ -139,20 +139,3 @@ def _own_ids(reference: AnnData, types: pd.Categorical) -> dict[str, str]:
     ids = pairs.dropna().astype(str).set_index("type")["id"].str.strip().str.replace("_", ":")
     ids = ids[ids.str.fullmatch(r"[A-Za-z]+:\d+")]
     return ids[~ids.index.duplicated(keep=False)].to_dict()
-
-
-def _colors(reference: AnnData, key: str, types: list[str]) -> list[str] | None:
-    """The colours that scanpy drew these types in, as hex."""
-    given = reference.uns.get(f"{key}_colors")
-    names = [as_written(value) for value in pd.Categorical(read_column(reference, key, "reference")).categories]
-    if given is None or np.ndim(given) == 0 or len(given) < len(names):
-        return None
-    by_name = dict(zip(names, np.asarray(given).tolist(), strict=False))
-    if not by_name.keys() >= set(types):
-        return None
-    colors = [by_name[name] for name in types]
-    if all(re.fullmatch("#[0-9a-fA-F]{6}", str(color)) for color in colors):
-        return colors
-    from matplotlib.colors import is_color_like, to_hex
-
-    return [to_hex(color) for color in colors] if all(map(is_color_like, colors)) else None

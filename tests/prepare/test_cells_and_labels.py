@@ -9,6 +9,7 @@ import torch
 
 import celltransfer_nb as ct
 from celltransfer_nb.prepare.groups import read_groups
+from celltransfer_nb.prepare.label_columns import likely_label_columns
 from celltransfer_nb.prepare.labels import read_labels
 from tests.prepare.forms import annotated, clean, clean_labels
 from tests.simulate import TYPES, simulate
@@ -69,6 +70,30 @@ def test_the_references_colours_follow_their_types():
     assert read_labels(reference, "label").colors == ["#112233", "#ff0000"]
     reference.uns["label_colors"] = ["no colour"] * 3
     assert read_labels(reference, "label").colors is None
+
+
+def as_from_cellxgene():
+    """The ids sort in another order than the names, and their column comes first."""
+    reference = labelled(pd.Categorical(["B cell", "T cell"] * 2))
+    reference.obs.columns = ["cell_type"]
+    reference.obs.insert(0, "cell_type_ontology_term_id", pd.Categorical(["CL:0000236", "CL:0000084"] * 2))
+    return reference
+
+
+def test_cellxgenes_colours_reach_the_names_through_their_ids():
+    reference = as_from_cellxgene()
+    reference.uns["cell_type_ontology_term_id_colors"] = np.array(["red", "blue"])
+    assert read_labels(reference, "cell_type").colors == ["#0000ff", "#ff0000"]
+    assert read_labels(reference, "cell_type", {"B cell": "B"}).colors == ["#0000ff", "#ff0000"]
+    reference.uns["cell_type_colors"] = np.array(["#111111", "#222222"])
+    assert read_labels(reference, "cell_type").colors == ["#111111", "#222222"]
+
+
+@pytest.mark.parametrize("title", ["cell_type_ontology_term_id", "celltype_CL"])
+def test_names_are_offered_before_their_ids(title):
+    reference = as_from_cellxgene()
+    reference.obs.columns = [title, "cell_type"]
+    assert likely_label_columns(reference) == ["cell_type", title]
 
 
 def test_thin_types_train_and_are_named():
