@@ -127,7 +127,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _add_output(parser: argparse.ArgumentParser, text: str, **options: Any) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=text, **options)
-    parser.add_argument("--overwrite", action="store_true", help="replace files that exist, even an input")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace files that exist; of the inputs, only an h5ad or zarr query"
+    )
 
 
 def _add_pair(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -17,17 +17,19 @@ from ..errors import InputError
 from ..io.name_table import read_marker_file
 from ..io.reading import TABLE_SUFFIXES as TEXT_SUFFIXES
 from ..io.reading import holds_cells, is_large, read, suffix_of
-from ..io.writing import OUTPUT_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, check_output, write, write_table
+from ..io.writing import OUTPUT_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, write, write_table
 from ..results.fields import Fields
 from ..results.names import DEFAULT_KEY
+from .inputs import is_ready_made, only_adds_to
 from .naming import naming
+from .outputs import Outputs, Writer
 
 _TRAINING = ("method", "as_published", "seed", "device", "batch_key")
 _MATRICES = ("layer", "scale", "reference_layer", "reference_scale")
 
 
 def demo(arguments: Namespace) -> None:
-    _check_outputs(arguments, arguments.output, page=arguments.report)
+    outputs = _outputs_for_cells(arguments)
     reference, query = ct.datasets.demo()
     _tell(
         arguments, f"Labelling {query.n_obs:,} mouse pancreas cells from {reference.n_obs:,} human ones (Baron 2016)."
@@ -37,33 +39,33 @@ def demo(arguments: Namespace) -> None:
     figures = ct.evaluate(query, "cell_type")
     _print(figures.dropna(axis=1, how="all").to_string(float_format="{:.3f}".format, na_rep=""))
     _print("\nraw: accuracy of the best guesses; rejected: share called Unknown; effective: accuracy of the rest")
-    _save(arguments, query, truth_key="cell_type")
+    outputs.save(_writers_for_cells(arguments, query, truth_key="cell_type"))
 
 
 def annotate(arguments: Namespace) -> None:
     arguments.output = arguments.output or [Path(f"{_stem(arguments.query)}_labelled.h5ad")]
-    _check_outputs(arguments, arguments.output, page=arguments.report, model=arguments.save_model)
+    outputs = _outputs_for_cells(arguments)
+    _add_model(outputs, arguments.save_model)
     query, reference = _read_pair(arguments)
     lines = "min_confidence", "outlier_fraction"
     options = _given(arguments, *_TRAINING, *_MATRICES, *lines, "adapt", "groupby", "key_added") | naming(arguments)
     model = ct.annotate(query, reference, progress=not arguments.quiet, return_model=True, **options)
     fields = Fields(query, arguments.key_added or DEFAULT_KEY)
     _tell_report(arguments, fields)
-    _save(arguments, query, key=fields.key)
-    if arguments.save_model:
-        _save_model(arguments, model, arguments.save_model)
+    outputs.save(_writers_for_cells(arguments, query, key=fields.key) | {arguments.save_model: model.save})
     counts = fields.labels.value_counts().loc[lambda counts: counts > 0]
     table = pd.DataFrame({"cells": counts, "share": counts / query.n_obs})
     _print(table.to_string(formatters={"cells": "{:,}".format, "share": "{:.1%}".format}))
 
 
 def train(arguments: Namespace) -> None:
-    _check_outputs(arguments, [], model=arguments.output)
+    outputs = _outputs(arguments)
+    _add_model(outputs, arguments.output)
     reference = _read_references(arguments)
     genes = {"genes": _read(arguments, arguments.genes_from)} if arguments.genes_from else {}
     options = _given(arguments, *_TRAINING, "layer", "scale") | naming(arguments) | genes
     model = ct.train(reference, progress=not arguments.quiet, **options)
-    _save_model(arguments, model, arguments.output)
+    outputs.save({arguments.output: model.save})
     _print(f"{model.method}: {len(model.types)} types, {len(model.genes):,} genes")
 
 
@@ -89,28 +91,29 @@ def suggest(arguments: Namespace) -> None:
 
 
 def audit(arguments: Namespace) -> None:
-    tables = {"cells": arguments.output, "types": arguments.types}
-    _check_outputs(arguments, [], tables=list(tables.values()))
+    outputs = _outputs(arguments)
+    outputs.add(arguments.output, arguments.types, suffixes=TABLE_SUFFIXES)
     result = ct.audit(_read_references(arguments), **_given(arguments, "layer", "scale"), **naming(arguments))
     _print("\n".join(result.findings))
     _print(result.types.rename_axis(None).to_string(float_format="{:.2f}".format, na_rep=""))
-    for name, path in tables.items():
-        _save_table(arguments, getattr(result, name).rename_axis(name.removesuffix("s")).reset_index(), path)
+    cells, types = result.cells.rename_axis("cell").reset_index(), result.types.rename_axis("type").reset_index()
+    outputs.save({arguments.output: partial(write_table, cells), arguments.types: partial(write_table, types)})
 
 
 def match(arguments: Namespace) -> None:
-    _check_outputs(arguments, [], tables=[arguments.output])
+    outputs = _outputs(arguments)
+    outputs.add(arguments.output, suffixes=TABLE_SUFFIXES)
     table = ct.match_types(_read_references(arguments), **_given(arguments, "layer", "scale"), **naming(arguments))
     _print(table.to_string(index=False, float_format="{:.2f}".format, na_rep=""))
-    _save_table(arguments, table, arguments.output)
+    outputs.save({arguments.output: partial(write_table, table)})
 
 
 def report(arguments: Namespace) -> None:
     path = arguments.output or Path(f"{_stem(arguments.query)}.html")
-    _check_outputs(arguments, [], page=path)
+    outputs = _outputs(arguments)
+    outputs.add(path, suffixes=PAGE_SUFFIXES)
     options = _given(arguments, "truth_key", "sample_key", "level", "title", "key")
-    ct.report(_read(arguments, arguments.query), path, **options)
-    _tell(arguments, f"Wrote {path}")
+    outputs.save({path: partial(ct.report, _read(arguments, arguments.query), **options)})
 
 
 def tutorials(arguments: Namespace) -> None:
@@ -127,29 +130,40 @@ def _stem(path: Path) -> str:
     return Path(path.resolve().name.removesuffix(".gz")).stem
 
 
-def _check_outputs(
-    arguments: Namespace,
-    cells: list[Path],
-    page: Path | None = None,
-    model: Path | None = None,
-    tables: Sequence[Path | None] = (),
-) -> None:
-    wanted = [*((path, OUTPUT_SUFFIXES) for path in cells), (page, PAGE_SUFFIXES), (model, ())]
-    wanted += [(path, TABLE_SUFFIXES) for path in tables]
-    paths = [check_output(path, suffixes, overwrite=arguments.overwrite) for path, suffixes in wanted if path]
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError("Two outputs have the same name. Give each its own.")
+def _outputs(arguments: Namespace) -> Outputs:
+    return Outputs(arguments, partial(_tell, arguments))
+
+
+def _outputs_for_cells(arguments: Namespace) -> Outputs:
+    outputs = _outputs(arguments)
+    outputs.add(*arguments.output, suffixes=OUTPUT_SUFFIXES)
+    outputs.add(arguments.report, suffixes=PAGE_SUFFIXES)
+    return outputs
+
+
+def _writers_for_cells(arguments: Namespace, query: AnnData, **report_options: Any) -> dict[Path | None, Writer]:
+    writers: dict[Path | None, Writer] = dict.fromkeys(arguments.output, partial(write, query))
+    return writers | {arguments.report: partial(ct.report, query, **report_options)}
+
+
+def _add_model(outputs: Outputs, path: Path | None) -> None:
+    from ..transfer.models.model_file import check_holds_no_data  # it imports torch, which some commands do without
+
+    if path is not None:
+        outputs.add(path)
+        check_holds_no_data(path.expanduser())
 
 
 def _read(arguments: Namespace, path: Path, labels: Path | None = None) -> AnnData:
     _tell(arguments, f"Reading {path}")
     # Only an h5ad, and not on Windows, can go on being read while a new file takes its name.
     outputs = arguments.output if arguments.command == "annotate" else []
-    replaced = path.resolve() in map(Path.resolve, outputs) and (path.is_dir() or sys.platform == "win32")
+    replaced = any(only_adds_to(output.expanduser(), path.expanduser()) for output in outputs)
+    can_stay_on_disk = not replaced or (path.is_file() and sys.platform != "win32")
     return read(
         path,
         labels=labels,
-        backed=is_large(path) and not replaced,
+        backed=is_large(path) and can_stay_on_disk,
         annotations=[
             *_given(arguments, "label_key").get("label_key", []),
             *_given(arguments, "batch_key", "groupby").values(),
@@ -179,7 +193,7 @@ def _read_references(arguments: Namespace) -> Any:
 
 
 def _read_reference(arguments: Namespace, path: Path, labels: Path | None) -> Any:
-    if not path.exists() and str(path) == path.stem:
+    if is_ready_made(path):
         return catalogue.entry(str(path)).name
     if _holds_markers(arguments, path):
         return read_marker_file(path, arguments.encoding)
@@ -188,26 +202,6 @@ def _read_reference(arguments: Namespace, path: Path, labels: Path | None) -> An
 
 def _holds_markers(arguments: Namespace, path: Path) -> bool:
     return suffix_of(path) == ".json" or (getattr(arguments, "markers", False) and suffix_of(path) in TEXT_SUFFIXES)
-
-
-def _save(arguments: Namespace, query: AnnData, **report_options: Any) -> None:
-    for path in arguments.output:
-        write(query, path, overwrite=arguments.overwrite)
-        _tell(arguments, f"Wrote {path}")
-    if arguments.report:
-        ct.report(query, arguments.report, **report_options)
-        _tell(arguments, f"Wrote {arguments.report}")
-
-
-def _save_table(arguments: Namespace, table: pd.DataFrame, path: Path | None) -> None:
-    if path is not None:
-        write_table(table, path)
-        _tell(arguments, f"Wrote {path}")
-
-
-def _save_model(arguments: Namespace, model: Any, path: Path) -> None:
-    model.save(path)
-    _tell(arguments, f"Wrote {path}")
 
 
 def _lines(notes: pd.DataFrame) -> str:

@@ -3,17 +3,14 @@
 import os
 import re
 import warnings
-from collections.abc import Collection
 from pathlib import Path
 
 import anndata as ad
 import pandas as pd
 
-from ..errors import InputError
 from ..prepare.lazy import in_memory
-from .atomic import replacing
 from .containers import write_h5ad, write_zarr
-from .reading import is_zarr
+from .output import check_output
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 OUTPUT_SUFFIXES = (".h5ad", ".zarr", *TABLE_SUFFIXES)
@@ -26,37 +23,20 @@ def write(adata: ad.AnnData, path: str | os.PathLike[str], *, overwrite: bool = 
     The file appears whole or not at all. One that exists is replaced only with ``overwrite=True``. In a table, text
     that a spreadsheet would run as a formula gets an apostrophe in front.
     """
-    suffix = check_output(path, OUTPUT_SUFFIXES, overwrite=overwrite).suffix.lower()
-    if suffix in TABLE_SUFFIXES:
-        write_table(in_memory(adata.obs).rename_axis(None).reset_index(names="cell", allow_duplicates=True), path)
-        return
-    with replacing(path) as draft, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        if suffix == ".h5ad":
-            write_h5ad(adata, draft)
+    output = check_output(path, OUTPUT_SUFFIXES, overwrite=overwrite)
+    suffix = output.path.suffix.lower()
+    with output.writing() as draft:
+        if suffix in TABLE_SUFFIXES:
+            write_table(in_memory(adata.obs).rename_axis(None).reset_index(names="cell", allow_duplicates=True), draft)
         else:
-            write_zarr(adata, draft)
+            with warnings.catch_warnings(action="ignore"):
+                (write_h5ad if suffix == ".h5ad" else write_zarr)(adata, draft)
 
 
-def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    separator = "," if Path(path).suffix.lower() == ".csv" else "\t"
-    with replacing(path) as draft:
-        # The byte-order mark tells Excel that accents are UTF-8.
-        spreadsheet_safe(table).to_csv(draft, sep=separator, index=False, encoding="utf-8-sig")
-
-
-def check_output(path: str | os.PathLike[str], suffixes: Collection[str] = (), *, overwrite: bool) -> Path:
-    """Refuse a place that cannot be written to, which is best known before a long job."""
-    path = Path(path).expanduser()
-    if suffixes and path.suffix.lower() not in suffixes:
-        raise InputError(f"Cannot write {path.name}: the name must end in {' or '.join(suffixes)}.")
-    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist or is read-only.")
-    if path.is_dir() and not is_zarr(path):
-        raise InputError(f"Cannot write {path}: it is a folder that holds something else. Choose another name.")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Choose another name, or replace it with overwrite=True (--overwrite).")
-    return path
+def write_table(table: pd.DataFrame, draft: Path) -> None:
+    separator = "," if draft.suffix.lower() == ".csv" else "\t"
+    # The byte-order mark tells Excel that accents are UTF-8.
+    spreadsheet_safe(table).to_csv(draft, sep=separator, index=False, encoding="utf-8-sig")
 
 
 def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:

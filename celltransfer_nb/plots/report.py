@@ -16,8 +16,8 @@ from ..analysis.discovery import discover
 from ..analysis.markers import markers
 from ..analysis.metrics import evaluate
 from ..errors import InputError
-from ..io.atomic import replacing
-from ..io.writing import PAGE_SUFFIXES, check_output
+from ..io.output import check_output
+from ..io.writing import PAGE_SUFFIXES
 from ..prepare.types.tree import ancestry
 from ..results.fields import Fields
 from ..results.levels import fields_at
@@ -29,6 +29,8 @@ from .spec import Spec
 from .views import composition, confusion, histograms, maps, marker_heatmap, matches
 
 TEMPLATE = Path(__file__).with_name("report.html")
+SIGNATURE = b"Model-labelled by celltransfer-nb"  # under the heading of every report
+SIGNATURE_WITHIN = 10_000  # bytes
 
 
 def report(
@@ -41,6 +43,7 @@ def report(
     level: str | None = None,
     title: str = "Cell labels",
     key: str = DEFAULT_KEY,
+    overwrite: bool = False,
 ) -> Path:
     """Write a page for a colleague: labels, charts, markers, corrections, the input report and the parameters.
 
@@ -51,7 +54,7 @@ def report(
     query
         An annotated query.
     path
-        The file to write, ending in ``.html``. An earlier one is replaced.
+        The file to write, ending in ``.html``. An earlier report is replaced.
     truth_key
         An ``obs`` column of known labels, to add the scores and a confusion matrix.
     label_map
@@ -64,18 +67,27 @@ def report(
         The heading.
     key
         The ``key_added`` that `annotate` was given.
+    overwrite
+        Replace the file even if it is not a report.
 
     Returns
     -------
     The file's path.
     """
-    path = check_output(path, PAGE_SUFFIXES, overwrite=True)
+    output = check_output(path, PAGE_SUFFIXES, overwrite=overwrite or _is_report(Path(path).expanduser()))
     page = render(
         fields_at(query, key, level), truth_key=truth_key, label_map=label_map, sample_key=sample_key, title=title
     )
-    with replacing(path) as draft:
+    with output.writing() as draft:
         draft.write_text(page, encoding="utf-8")
-    return path
+    return output.path
+
+
+def _is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return SIGNATURE in file.read(SIGNATURE_WITHIN)
 
 
 def render(

@@ -5,29 +5,13 @@ import pandas as pd
 import pytest
 
 import celltransfer_nb as ct
-from celltransfer_nb.cli import commands, main
+from celltransfer_nb.cli import commands
 from celltransfer_nb.io import containers
 from celltransfer_nb.io import reading as files
 from tests.prepare.forms import clean, clean_labels
 from tests.simulate import simulate_lineages
 
 PAIR = "query.h5ad reference.h5ad -l cell_type"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    for side in ("reference", "query"):
-        ct.write(clean(side), f"{side}.h5ad")
-
-    def run(line):
-        try:
-            code = main(line.split())
-        except SystemExit as stop:
-            code = stop.code
-        return code, *capsys.readouterr()
-
-    return run
 
 
 def test_help_loads_no_slow_library():

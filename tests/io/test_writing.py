@@ -1,7 +1,15 @@
+import os
 import subprocess
 import sys
+from pathlib import Path
 
+import anndata as ad
+import numpy as np
+import pandas as pd
 import pytest
+
+import celltransfer_nb as ct
+from celltransfer_nb.io import output
 
 FULL_DISK = """
 import errno, gc, resource, sys, time
@@ -21,7 +29,7 @@ for source in (cells, ct.read("cells.h5ad", backed=True)):
         try:
             ct.write(source, target)
         except OSError as error:
-            assert error.errno == errno.EFBIG
+            assert (error.errno, error.filename) == (errno.EFBIG, str(target))
         gc.collect()
         time.sleep(0.1)  # for any write that is still under way
         assert not list(target.parent.iterdir())
@@ -33,3 +41,39 @@ for source in (cells, ct.read("cells.h5ad", backed=True)):
 def test_a_full_disk_is_an_error_and_leaves_nothing(name, tmp_path):
     done = subprocess.run([sys.executable, "-c", FULL_DISK, name], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def cells(n_cells):
+    return ad.AnnData(np.ones((n_cells, 2)))
+
+
+def count(path):
+    return len(pd.read_csv(path) if path.suffix == ".csv" else ct.read(path))
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize("suffix", [".h5ad", ".zarr", ".csv"])
+def test_of_two_writers_the_slower_is_told_and_both_results_are_kept(suffix, overwrite, tmp_path, monkeypatch):
+    path, flush = tmp_path / f"cells{suffix}", output.flush
+    if overwrite:
+        ct.write(cells(1), path)
+        os.utime(path, (0, 0))
+
+    def overtake(_):
+        monkeypatch.setattr(output, "flush", flush)
+        ct.write(cells(2), path, overwrite=overwrite)
+
+    monkeypatch.setattr(output, "flush", overtake)
+    with pytest.raises(ct.InputError, match=f"this result is in .*cells_2{suffix}"):
+        ct.write(cells(3), path, overwrite=overwrite)
+    assert {file.stem: count(file) for file in tmp_path.iterdir()} == {"cells": 2, "cells_2": 3}
+
+
+def test_a_name_is_given_up_if_the_file_cannot_be_moved_there(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "replace", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        ct.write(cells(1), tmp_path / "cells.csv")
+    assert not list(tmp_path.iterdir())

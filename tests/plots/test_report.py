@@ -46,3 +46,13 @@ def test_a_report_on_little(kind, annotated, tmp_path):
 def test_a_report_never_replaces_data(annotated, tmp_path):
     with pytest.raises(ct.InputError, match=r"must end in \.html"):
         ct.report(annotated, tmp_path / "query.h5ad")
+
+
+def test_a_report_replaces_a_report_but_another_page_only_when_asked(annotated, tmp_path):
+    path, annotated = tmp_path / "web_summary.html", annotated[:1].copy()
+    path.write_text("<h1>Cell Ranger</h1>")
+    with pytest.raises(ct.InputError, match="overwrite=True"):
+        ct.report(annotated, path)
+    assert path.read_text() == "<h1>Cell Ranger</h1>"
+    ct.report(annotated, path, overwrite=True)
+    assert "<h1>Again</h1>" in ct.report(annotated, path, title="Again").read_text(encoding="utf-8")

@@ -171,3 +171,23 @@ def test_a_model_replaces_a_model_but_not_cells(pair, tmp_path):
     model.save(tmp_path / "model")
     ct.load(VERSION_1 / "consensus.model").save(tmp_path / "model")
     assert ct.load(tmp_path / "model").method == "consensus"
+
+
+@pytest.mark.parametrize("content", ["text", "weights"])
+def test_a_model_replaces_any_other_file_only_when_asked(content, tmp_path):
+    model, path = ct.load(VERSION_1 / "linear.model"), tmp_path / "mine"
+    path.write_text("my thesis")
+    if content == "weights":
+        save_file({"weight": torch.zeros(2)}, path)
+    before = path.read_bytes()
+    with pytest.raises(ct.InputError, match="overwrite=True"):
+        model.save(path)
+    assert path.read_bytes() == before
+    model.save(path, overwrite=True)
+    assert ct.load(path).method == "linear"
+
+
+def test_a_model_fills_an_empty_file(tmp_path):
+    (tmp_path / "temporary").touch()
+    ct.load(VERSION_1 / "linear.model").save(tmp_path / "temporary")
+    assert ct.load(tmp_path / "temporary").method == "linear"

@@ -95,8 +95,12 @@ class Model:
         """The one that speaks for a type."""
         return next(classifier for classifier in [self.lead, *self.classifiers.values()] if name in classifier.types)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file of arrays and JSON. An old model at `path` stays whole until the new one is."""
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write one file of arrays and JSON.
+
+        An earlier model at `path` is replaced, and stays whole until the new one is. Any other file is replaced only
+        with `overwrite=True`, and one of cells or a table never.
+        """
         arrays, classifiers = {"quantiles": self.quantiles}, {}
         for number, (name, classifier) in enumerate(self.classifiers.items()):
             own_arrays, classifiers[name] = classifier.to_file()
@@ -104,7 +108,7 @@ class Model:
         facts = {name: getattr(self, name) for name in ("colors", "params", "notes", "stopped")}
         facts["tree"] = {"levels": self.tree.levels, "paths": self.tree.paths, "ids": self.tree.ids}
         facts["matches"] = None if self.matches is None else self.matches.to_dict("list")
-        model_file.write(path, arrays, facts | {"classifiers": classifiers})
+        model_file.write(path, arrays, facts | {"classifiers": classifiers}, overwrite=overwrite)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

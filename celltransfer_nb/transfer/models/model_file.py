@@ -13,8 +13,8 @@ from safetensors.torch import save
 from torch import Tensor
 
 from ...errors import InputError
-from ...io.atomic import replacing
-from ...io.reading import holds_cells
+from ...io.output import check_output
+from ...io.reading import holds_cells, is_zarr
 
 FORMAT = "celltransfer-nb model"
 FORMAT_VERSION = 3
@@ -22,14 +22,31 @@ MAX_BYTES = 2**30
 MAX_HEADER_BYTES = 2**25
 
 
-def write(path: str | os.PathLike[str], arrays: dict[str, Tensor], facts: dict[str, Any]) -> None:
-    if (file := Path(path).expanduser()).is_file() and file.stat().st_size and holds_cells(file):
-        raise InputError(f"{path} holds data, which the model would replace. Choose another name, such as my.model.")
+def write(path: str | os.PathLike[str], arrays: dict[str, Tensor], facts: dict[str, Any], *, overwrite: bool) -> None:
+    file = Path(path).expanduser()
+    check_holds_no_data(file)
+    output = check_output(file, overwrite=overwrite or _is_model_or_empty(file))
     arrays, text = {name: array.contiguous().clone() for name, array in arrays.items()}, json.dumps(facts)
     header = {"format": FORMAT, "format_version": str(FORMAT_VERSION), "facts": text, "crc32": _checksum(arrays, text)}
-    with replacing(path) as draft:
+    with output.writing() as draft:
         draft.write_bytes(save(arrays, header))  # save_file would make it unreadable for colleagues
         _check_size(draft)
+
+
+def check_holds_no_data(file: Path) -> None:
+    """A model may have any name, so a slip could put it in place of cells or a table."""
+    if is_zarr(file) or (file.is_file() and file.stat().st_size and holds_cells(file)):
+        raise InputError(f"{file} holds data, which the model would replace. Choose another name, such as my.model.")
+
+
+def _is_model_or_empty(file: Path) -> bool:
+    if not file.is_file():
+        return False
+    try:
+        with safe_open(file, "pt") as stored:
+            return (stored.metadata() or {}).get("format") == FORMAT
+    except SafetensorError:
+        return file.stat().st_size == 0
 
 
 @contextmanager

@@ -1,0 +1,98 @@
+import os
+import shutil
+from pathlib import Path
+
+import h5py
+import pandas as pd
+import pytest
+from scipy.io import mmwrite
+
+import celltransfer_nb as ct
+from celltransfer_nb.cli import commands
+from celltransfer_nb.datasets.bundled import DATA
+from tests.prepare.forms import clean, clean_labels
+
+PAIR = "query.h5ad reference.h5ad -l cell_type"
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def inputs(run):
+    query = clean("query")
+    query.to_df().T.to_csv("counts.csv")
+    query.obs.to_csv("cells.csv")
+    ct.write(query, "query.zarr")
+    shutil.copy("cells.csv", "query.zarr")
+    with h5py.File("tenx.h5ad", "w") as file:
+        file["matrix/barcodes"] = [1]
+    Path("tree.json").write_text("{}")
+    Path("tenx").mkdir()
+    mmwrite("tenx/matrix.mtx", query.X.T)
+    Path("tenx/barcodes.tsv").write_text("\n".join(query.obs_names))
+    Path("tenx/genes.tsv").write_text("\n".join(f"{gene}\t{gene}" for gene in query.var_names))
+
+
+@pytest.mark.parametrize(
+    ("line", "role"),
+    [
+        ("annotate counts.csv reference.h5ad -o counts.csv", "the query"),
+        ("annotate tenx.h5ad reference.h5ad -o tenx.h5ad", "the query"),
+        ("annotate tenx reference.h5ad -o tenx/barcodes.tsv", "the query"),
+        ("annotate tenx/matrix.mtx reference.h5ad -o tenx/genes.tsv", "the query"),
+        ("annotate query.zarr reference.h5ad -o query.zarr/obs/labels.csv", "the query"),
+        (f"annotate {PAIR} -o tenx/../reference.h5ad", "the reference"),
+        ("annotate query.h5ad query.h5ad -o query.h5ad", "the reference"),
+        (f"annotate {PAIR} --query-labels cells.csv -o cells.csv", "--query-labels"),
+        (f"annotate {PAIR} --labels query.zarr/cells.csv -o query.zarr", "--labels"),
+        (f"annotate {PAIR} --hierarchy tree.json --save-model tree.json", "--hierarchy"),
+        ("train reference.h5ad --genes-from counts.csv -o counts.csv", "--genes-from"),
+        ("audit counts.csv --types counts.csv", "the reference"),
+        ("match query.h5ad reference.h5ad --label-map cells.csv -o cells.csv", "--label-map"),
+        ("train reference.h5ad -o counts.csv", "holds data"),
+    ],
+)
+def test_no_output_changes_an_input(line, role, run, inputs):
+    before = contents()
+    code, _, err = run(f"{line} -l cell_type --overwrite")
+    assert code == 1 and role in err and "Reading" not in err
+    assert contents() == before
+
+
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+def test_a_link_to_an_input_is_that_input(link, run, inputs):
+    link("counts.csv", "out.h5ad")
+    code, _, err = run("annotate counts.csv reference.h5ad -l cell_type -o out.h5ad --overwrite")
+    assert code == 1 and "would change the query" in err
+
+
+def test_a_ready_made_reference_s_file_is_an_input(run, monkeypatch):
+    shutil.copy(DATA / "baron_mouse.h5ad", ".")
+    monkeypatch.setenv("CELLTRANSFER_DATA", str(Path.cwd()))
+    assert "would change the reference" in run("annotate query.h5ad mouse-pancreas -o baron_mouse.h5ad --overwrite")[2]
+
+
+def test_a_zarr_query_takes_its_own_labels(run, inputs):
+    assert run("annotate query.zarr reference.h5ad -l cell_type -m linear -o query.zarr --overwrite")[0] == 0
+    assert ct.read("query.zarr").obs["celltransfer_best"].tolist() == clean_labels()
+
+
+def test_labels_can_be_written_again_beside_a_matrix(run, inputs):
+    line = "annotate tenx reference.h5ad -l cell_type -m linear -o tenx/labels.csv --overwrite"
+    assert run(line)[0] == run(f"{line} --key-added mine")[0] == 0
+    assert "mine" in pd.read_csv("tenx/labels.csv")
+
+
+@pytest.mark.parametrize("flag", ["", "--overwrite"])
+def test_what_another_job_wrote_meanwhile_is_kept_and_so_is_this_result(flag, run, monkeypatch):
+    def other_job(*_):
+        for name in ("out.csv", "my.model"):
+            Path(name).write_text("the other job's")
+
+    monkeypatch.setattr(commands, "_tell_report", other_job)
+    code, _, err = run(f"annotate {PAIR} -m linear -o out.csv -o out.h5ad --save-model my.model {flag}")
+    assert code == 1 and "out_2.csv" in err and "my_2.model" in err
+    assert Path("out.csv").read_text() == Path("my.model").read_text() == "the other job's"
+    assert len(pd.read_csv("out_2.csv")) == ct.read("out.h5ad").n_obs and ct.load("my_2.model").method == "linear"
