@@ -11,7 +11,7 @@ REFUSED, USAGE, SYSTEM_FAULT, INTERRUPTED = 1, 2, 3, 130
 _OVERVIEW = f"""\
 examples:
   celltransfer demo
-  celltransfer annotate filtered_feature_bc_matrix human-blood -o labels.csv
+  celltransfer annotate filtered_feature_bc_matrix human-blood --save-labels labels.csv
   celltransfer references mouse lung
   celltransfer suggest query.h5ad
   celltransfer annotate query.h5ad markers.csv --markers
@@ -63,6 +63,8 @@ def build_parser() -> argparse.ArgumentParser:
     _add_pair(annotate)
     saved = "where to save: .h5ad or .zarr for everything, .csv or .tsv for a row per cell; may be repeated"
     _add_output(annotate, f"{saved} (default: QUERY_labelled.h5ad in this folder)", action="append", default=[])
+    short = "save only each barcode and its label, for Loupe or Seurat; there is then no default for -o"
+    annotate.add_argument("--save-labels", type=Path, metavar="CSV", help=short)
     annotate.add_argument("--report", type=Path, metavar="HTML", help="also write a report")
     annotate.add_argument("--save-model", type=Path, metavar="FILE", help="also save the model")
     _add_training(annotate).add_argument("--batch-key", metavar="COLUMN", help="the column of donors or batches")

@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..io.name_table import read_marker_file
 from ..io.reading import TABLE_SUFFIXES as TEXT_SUFFIXES
 from ..io.reading import holds_cells, is_large, read, suffix_of
-from ..io.writing import OUTPUT_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, write, write_table
+from ..io.writing import LABELS_SUFFIXES, OUTPUT_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, write, write_table
 from ..results.fields import Fields
 from ..results.names import DEFAULT_KEY
 from .inputs import is_ready_made, only_adds_to
@@ -39,12 +39,14 @@ def demo(arguments: Namespace) -> None:
     figures = ct.evaluate(query, "cell_type")
     _print(figures.dropna(axis=1, how="all").to_string(float_format="{:.3f}".format, na_rep=""))
     _print("\nraw: accuracy of the best guesses; rejected: share called Unknown; effective: accuracy of the rest")
-    outputs.save(_writers_for_cells(arguments, query, truth_key="cell_type"))
+    outputs.save(_writers_for_cells(arguments, query, DEFAULT_KEY, truth_key="cell_type"))
 
 
 def annotate(arguments: Namespace) -> None:
-    arguments.output = arguments.output or [Path(f"{_stem(arguments.query)}_labelled.h5ad")]
+    if not arguments.output and not arguments.save_labels:
+        arguments.output = [Path(f"{_stem(arguments.query)}_labelled.h5ad")]
     outputs = _outputs_for_cells(arguments)
+    outputs.add(arguments.save_labels, suffixes=LABELS_SUFFIXES)
     _add_model(outputs, arguments.save_model)
     query, reference = _read_pair(arguments)
     lines = "min_confidence", "outlier_fraction"
@@ -52,7 +54,10 @@ def annotate(arguments: Namespace) -> None:
     model = ct.annotate(query, reference, progress=not arguments.quiet, return_model=True, **options)
     fields = Fields(query, arguments.key_added or DEFAULT_KEY)
     _tell_report(arguments, fields)
-    outputs.save(_writers_for_cells(arguments, query, key=fields.key) | {arguments.save_model: model.save})
+    writers = _writers_for_cells(arguments, query, fields.key)
+    writers[arguments.save_labels] = partial(write, query, labels_only=True, key=fields.key)
+    writers[arguments.save_model] = model.save
+    outputs.save(writers)
     counts = fields.labels.value_counts().loc[lambda counts: counts > 0]
     table = pd.DataFrame({"cells": counts, "share": counts / query.n_obs})
     _print(table.to_string(formatters={"cells": "{:,}".format, "share": "{:.1%}".format}))
@@ -141,9 +146,11 @@ def _outputs_for_cells(arguments: Namespace) -> Outputs:
     return outputs
 
 
-def _writers_for_cells(arguments: Namespace, query: AnnData, **report_options: Any) -> dict[Path | None, Writer]:
-    writers: dict[Path | None, Writer] = dict.fromkeys(arguments.output, partial(write, query))
-    return writers | {arguments.report: partial(ct.report, query, **report_options)}
+def _writers_for_cells(
+    arguments: Namespace, query: AnnData, key: str, **report_options: Any
+) -> dict[Path | None, Writer]:
+    writers: dict[Path | None, Writer] = dict.fromkeys(arguments.output, partial(write, query, key=key))
+    return writers | {arguments.report: partial(ct.report, query, key=key, **report_options)}
 
 
 def _add_model(outputs: Outputs, path: Path | None) -> None:

@@ -10,33 +10,60 @@ import pandas as pd
 
 from ..prepare.lazy import in_memory
 from .containers import write_h5ad, write_zarr
+from .label_table import full_table, short_table
 from .output import check_output
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 OUTPUT_SUFFIXES = (".h5ad", ".zarr", *TABLE_SUFFIXES)
+LABELS_SUFFIXES = (".csv",)
 PAGE_SUFFIXES = (".html", ".htm")
 
 
-def write(adata: ad.AnnData, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+def write(
+    adata: ad.AnnData,
+    path: str | os.PathLike[str],
+    *,
+    labels_only: bool = False,
+    key: str | None = None,
+    overwrite: bool = False,
+) -> None:
     """Save everything as h5ad or zarr, or the table of cells (``obs``) as CSV or TSV, by the name's ending.
 
-    The file appears whole or not at all. One that exists is replaced only with ``overwrite=True``. In a table, text
-    that a spreadsheet would run as a formula gets an apostrophe in front.
+    The file appears whole or not at all. In a table the label is the second column, and text that a spreadsheet would
+    run as a formula gets an apostrophe in front.
+
+    Parameters
+    ----------
+    adata
+        The cells.
+    path
+        The file to write.
+    labels_only
+        Write a CSV of only the barcode and the label, for Loupe or Seurat.
+    key
+        Which labels a table leads with, if `annotate` was run with more than one ``key_added``. By default the
+        rightmost in ``obs``.
+    overwrite
+        Replace a file that exists.
     """
-    output = check_output(path, OUTPUT_SUFFIXES, overwrite=overwrite)
+    output = check_output(path, LABELS_SUFFIXES if labels_only else OUTPUT_SUFFIXES, overwrite=overwrite)
     suffix = output.path.suffix.lower()
     with output.writing() as draft:
-        if suffix in TABLE_SUFFIXES:
-            write_table(in_memory(adata.obs).rename_axis(None).reset_index(names="cell", allow_duplicates=True), draft)
+        if labels_only:
+            # With no byte-order mark, which other programs may take for part of the first title.
+            write_table(short_table(in_memory(adata.obs), key), draft, encoding="utf-8")
+        elif suffix in TABLE_SUFFIXES:
+            write_table(full_table(in_memory(adata.obs), key), draft)
         else:
+            write_container = write_h5ad if suffix == ".h5ad" else write_zarr
             with warnings.catch_warnings(action="ignore"):
-                (write_h5ad if suffix == ".h5ad" else write_zarr)(adata, draft)
+                write_container(adata, draft)
 
 
-def write_table(table: pd.DataFrame, draft: Path) -> None:
+def write_table(table: pd.DataFrame, draft: Path, encoding: str = "utf-8-sig") -> None:
+    """The default encoding has a byte-order mark, which tells Excel that accents are UTF-8."""
     separator = "," if draft.suffix.lower() == ".csv" else "\t"
-    # The byte-order mark tells Excel that accents are UTF-8.
-    spreadsheet_safe(table).to_csv(draft, sep=separator, index=False, encoding="utf-8-sig")
+    spreadsheet_safe(table).to_csv(draft, sep=separator, index=False, encoding=encoding)
 
 
 def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:

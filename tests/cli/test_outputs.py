@@ -96,3 +96,16 @@ def test_what_another_job_wrote_meanwhile_is_kept_and_so_is_this_result(flag, ru
     assert code == 1 and "out_2.csv" in err and "my_2.model" in err
     assert Path("out.csv").read_text() == Path("my.model").read_text() == "the other job's"
     assert len(pd.read_csv("out_2.csv")) == ct.read("out.h5ad").n_obs and ct.load("my_2.model").method == "linear"
+
+
+def test_tables_lead_with_this_run_s_labels(run):
+    run(f"annotate {PAIR} -m linear -o first.h5ad")
+    run("annotate first.h5ad reference.h5ad -l cell_type -m linear --key-added other -o both.h5ad")
+    assert run("annotate both.h5ad reference.h5ad -l cell_type -m linear --save-labels short.csv -o full.csv")[0] == 0
+    assert list(pd.read_csv("short.csv")) == ["Barcode", "celltransfer"]
+    assert list(pd.read_csv("full.csv"))[:2] == ["cell", "celltransfer"]
+
+
+def test_the_short_table_can_be_the_only_output(run):
+    assert run(f"annotate {PAIR} -m linear --save-labels short.csv")[0] == 0
+    assert {path.name for path in contents()} == {"query.h5ad", "reference.h5ad", "short.csv"}

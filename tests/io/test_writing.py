@@ -77,3 +77,28 @@ def test_a_name_is_given_up_if_the_file_cannot_be_moved_there(tmp_path, monkeypa
     with pytest.raises(KeyboardInterrupt):
         ct.write(cells(1), tmp_path / "cells.csv")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_label_is_a_table_s_second_column_and_no_column_is_lost(annotated, tmp_path):
+    ct.write(annotated, tmp_path / "cells.csv")
+    titles = pd.read_csv(tmp_path / "cells.csv").columns.tolist()
+    assert titles == ["cell", "celltransfer", *annotated.obs.columns.drop("celltransfer")]
+
+
+def test_the_short_table_has_barcodes_and_final_labels_in_plain_utf_8(annotated, tmp_path):
+    for row, label in enumerate(["Mφ, resident", "=1+1"]):
+        ct.relabel(annotated, [row], label)
+    ct.write(annotated, tmp_path / "labels.csv", labels_only=True)
+    lines, names = (tmp_path / "labels.csv").read_text("utf-8").splitlines(), annotated.obs_names
+    assert lines[:3] == ["Barcode,celltransfer", f'{names[0]},"Mφ, resident"', f"{names[1]},'=1+1"]
+    assert len(lines) == 1 + annotated.n_obs
+
+
+def test_the_short_table_needs_labels_and_warns_of_repeated_barcodes(annotated, tmp_path):
+    with pytest.raises(ct.InputError, match="no labels"):
+        ct.write(cells(2), tmp_path / "labels.csv", labels_only=True)
+    with pytest.raises(ct.InputError, match="no column 'mine'"):
+        ct.write(annotated, tmp_path / "labels.csv", labels_only=True, key="mine")
+    annotated.obs.index = ["AAAC-1", *annotated.obs_names[2:], "AAAC-1"]
+    with pytest.warns(ct.InputWarning, match="'AAAC-1' repeat"):
+        ct.write(annotated, tmp_path / "labels.csv", labels_only=True)
