@@ -65,7 +65,7 @@ class Cells:
         sources, found = self._columns[self._slots == slot], []
         for rows in self._ranges():
             raw = self.expression.rows.read(rows)
-            if isinstance(raw, np.ndarray) or self.expression.restore or self.expression.has_repeated_entries:
+            if isinstance(raw, np.ndarray) or not self.expression.is_read_as_stored:
                 raw = self._checked(raw, rows)
             kept = np.flatnonzero(np.isin(raw.indices, sources, kind="sort"))
             few = sparse.csr_array((raw.data[kept], raw.indices[kept], np.searchsorted(kept, raw.indptr)), raw.shape)
@@ -123,11 +123,17 @@ class Cells:
         expression, scale = self.expression, self.expression.scale
         low, high = expression.extremes(block, rows)
         if expression.restore:
-            return expression.restore(block)
+            raw = expression.restore(block)
+            return expression.mend(raw) if expression.mend else raw
         raw = as_sparse(block) if isinstance(block, np.ndarray) else block
         if expression.has_repeated_entries:
             raw = as_sparse(raw).copy()
             raw.sum_duplicates()
+        if expression.mend:
+            raw = expression.mend(raw)
+            high = raw.data.max(initial=0)
+        if expression.is_scale_sampled:
+            expression.refuse_other_scale(raw, rows)
         highest = _LARGEST_EXPONENT / math.log(scale.base) if scale.kind == "log" else math.exp(_LARGEST_EXPONENT)
         if not expression.scaled and (low < -ROUNDING or high > highest):
             wrong = ((raw.data < -ROUNDING) | (raw.data > highest)) & (self._codes[raw.indices] != _UNUSED)

@@ -36,6 +36,18 @@ def as_sparse(block: Block) -> sparse.csr_array:
     return sparse.csr_array((block.data.astype(np.float32, copy=False), block.indices, block.indptr), block.shape)
 
 
+def tidied(block: Block) -> sparse.csr_array:
+    """A float32 CSR copy with no repeated entries and no stored zeros."""
+    cells = as_sparse(block).copy()
+    cells.sum_duplicates()
+    cells.eliminate_zeros()
+    return cells
+
+
+def range_of(values: np.ndarray) -> tuple[float, float]:
+    return float(values.min(initial=0)), float(values.max(initial=0))
+
+
 def row_range(block: Block, start: int, stop: int) -> Block:
     """A view of these rows, where scipy's slicing would copy them."""
     if isinstance(block, np.ndarray):

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from ...errors import InputError
+from .steps import BASES, LINEAR, first_step, two_smallest
 
-BASES = {"natural log": math.e, "log base 2": 2.0, "log base 10": 10.0}
 ROUNDING = 1e-3  # values this little below zero are zeros
 HIGHEST_NATURAL_LOG = math.log1p(1e6)
 HIGHEST_LOG = 25.0
@@ -24,7 +24,7 @@ class Scale:
 
     def __str__(self) -> str:
         log = next((name for name, base in BASES.items() if base == self.base), f"log base {self.base:.3g}")
-        names = {"counts": "counts", "linear": "a linear scale", "log": log, "scaled": "scaled values"}
+        names = {"counts": "counts", "linear": LINEAR, "log": log, "scaled": "scaled values"}
         return f"{names[self.kind]} ({self.evidence})"
 
 
@@ -60,7 +60,7 @@ def recognise(
     if name != "log" and high > 4 * HIGHEST_LOG:
         return large
     cells = sample[np.diff(sample.indptr) > 2]
-    found = _from_smallest_values(cells) or _from_totals(cells)
+    found = _from_smallest_values(cells) or from_totals(cells)
     if found and (found.kind == "log" or name != "log"):
         return found
     if name != "log" and high > HIGHEST_LOG:
@@ -83,36 +83,29 @@ def _from_smallest_values(cells: sparse.csr_array) -> Scale | None:
     """A cell's two smallest values usually stand for one and two molecules, whichever genes were kept."""
     if not cells.nnz:
         return None
-    starts, sizes = cells.indptr[:-1], np.diff(cells.indptr)
-    one = smallest = np.minimum.reduceat(cells.data, starts)
-    two = np.minimum.reduceat(np.where(cells.data > np.repeat(one, sizes) * 1.0001, cells.data, np.inf), starts)
-    usable = np.isfinite(two) & (one > 0)
-    one, ratio = one[usable].astype(float), two[usable] / one[usable].astype(float)
+    smallest, two = two_smallest(cells)
+    usable = np.isfinite(two) & (smallest > 0)
+    one, ratio = smallest[usable], two[usable] / smallest[usable]
     if not len(one):
         return None
     evidence = "each cell's smallest values step like counts"
     if np.mean(abs(ratio - 2) < 2e-4) > 0.5 or np.mean((ratio >= 2) & (ratio < 2.01)) > 0.5:
         return Scale("linear", evidence)
-    # Solve expm1(ratio * x) = 2 expm1(x) by bisection. Then x = one * log(base).
-    low, high = np.zeros_like(one), np.full_like(one, 20.0)
-    for _ in range(30):
-        middle = (low + high) / 2
-        above = np.expm1(np.minimum(ratio, 2) * middle) > 2 * np.expm1(middle)
-        low, high = np.where(above, low, middle), np.where(above, middle, high)
-    rates = low / one
+    rates = first_step(ratio) / one
     for rate in np.log(list(BASES.values())):
         if np.mean(abs(rates / rate - 1) < 0.015) >= 0.25:
             return _log_scale(rate, evidence)
     # Any curve has a solution, a square root too, so an unusual base must turn the next values into counts as well.
-    if 0.05 < (rate := np.median(rates)) < 5:
-        counts = np.expm1(rate * cells.data.astype(float)) / np.repeat(np.expm1(rate * smallest.astype(float)), sizes)
+    # Logs that were divided by their largest value are of such a base.
+    if 0.05 < (rate := np.median(rates)) < min(HIGHEST_LOG, 500 / cells.data.max()):
+        counts = np.expm1(rate * cells.data.astype(float)) / np.repeat(np.expm1(rate * smallest), np.diff(cells.indptr))
         counts = counts[(counts > 2.5) & (counts < 8)]
         if len(counts) > 30 and np.mean(abs(counts - counts.round()) < 0.05) > 0.8:
             return _log_scale(rate, evidence)
     return None
 
 
-def _from_totals(cells: sparse.csr_array) -> Scale | None:
+def from_totals(cells: sparse.csr_array) -> Scale | None:
     """Normalising gave every cell one total, which shows again once the right logarithm is undone."""
     if cells.shape[0] < 3:
         return None
