@@ -20,12 +20,16 @@ from ..io.reading import holds_cells, is_large, read, suffix_of
 from ..io.writing import LABELS_SUFFIXES, OUTPUT_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, write, write_table
 from ..results.fields import Fields
 from ..results.names import DEFAULT_KEY
-from .inputs import is_ready_made, only_adds_to
+from .inputs import file_name, is_ready_made, only_adds_to
 from .naming import naming
 from .outputs import Outputs, Writer
 
 _TRAINING = ("method", "as_published", "seed", "device", "batch_key")
 _MATRICES = ("layer", "scale", "reference_layer", "reference_scale")
+_DEMO_NAMES = {
+    "query_name": "mouse pancreas (Baron et al. 2016)",
+    "reference_name": "human pancreas of Baron et al. 2016",
+}
 
 
 def demo(arguments: Namespace) -> None:
@@ -39,7 +43,7 @@ def demo(arguments: Namespace) -> None:
     figures = ct.evaluate(query, "cell_type")
     _print(figures.dropna(axis=1, how="all").to_string(float_format="{:.3f}".format, na_rep=""))
     _print("\nraw: accuracy of the best guesses; rejected: share called Unknown; effective: accuracy of the rest")
-    outputs.save(_writers_for_cells(arguments, query, DEFAULT_KEY, truth_key="cell_type"))
+    outputs.save(_writers_for_cells(arguments, query, DEFAULT_KEY, truth_key="cell_type", **_DEMO_NAMES))
 
 
 def annotate(arguments: Namespace) -> None:
@@ -53,6 +57,12 @@ def annotate(arguments: Namespace) -> None:
     options = _given(arguments, *_TRAINING, *_MATRICES, *lines, "adapt", "groupby", "key_added") | naming(arguments)
     model = ct.annotate(query, reference, progress=not arguments.quiet, return_model=True, **options)
     fields = Fields(query, arguments.key_added or DEFAULT_KEY)
+    fields.record.params["query_file"] = file_name(arguments.query)
+    if isinstance(reference, ct.Model):
+        fields.record.params["model_file"] = file_name(arguments.reference[0])
+    else:
+        fields.record.params.update(_reference_files(arguments))
+        model.params.update(_reference_files(arguments))
     _tell_report(arguments, fields)
     writers = _writers_for_cells(arguments, query, fields.key)
     writers[arguments.save_labels] = partial(write, query, labels_only=True, key=fields.key)
@@ -70,6 +80,7 @@ def train(arguments: Namespace) -> None:
     genes = {"genes": _read(arguments, arguments.genes_from)} if arguments.genes_from else {}
     options = _given(arguments, *_TRAINING, "layer", "scale") | naming(arguments) | genes
     model = ct.train(reference, progress=not arguments.quiet, **options)
+    model.params.update(_reference_files(arguments))
     outputs.save({arguments.output: model.save})
     _print(f"{model.method}: {len(model.types)} types, {len(model.genes):,} genes")
 
@@ -118,7 +129,10 @@ def report(arguments: Namespace) -> None:
     outputs = _outputs(arguments)
     outputs.add(path, suffixes=PAGE_SUFFIXES)
     options = _given(arguments, "truth_key", "sample_key", "level", "title", "key")
-    outputs.save({path: partial(ct.report, _read(arguments, arguments.query), **options)})
+    query = _read(arguments, arguments.query)
+    if "query_file" not in Fields(query, arguments.key or DEFAULT_KEY).record.params:
+        options["query_name"] = file_name(arguments.query)
+    outputs.save({path: partial(ct.report, query, **options)})
 
 
 def tutorials(arguments: Namespace) -> None:
@@ -133,6 +147,12 @@ def _given(arguments: Namespace, *names: str) -> dict[str, Any]:
 
 def _stem(path: Path) -> str:
     return Path(path.resolve().name.removesuffix(".gz")).stem
+
+
+def _reference_files(arguments: Namespace) -> dict[str, str]:
+    """A parameter for the report. Ready-made references record their own names."""
+    names = [file_name(path) for path in arguments.reference if not is_ready_made(path)]
+    return {"reference_file": "; ".join(names)} if names else {}
 
 
 def _outputs(arguments: Namespace) -> Outputs:

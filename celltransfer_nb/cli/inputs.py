@@ -1,5 +1,6 @@
 """The files that a command reads, which its outputs must leave alone."""
 
+import os
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -46,6 +47,12 @@ def only_adds_to(output: Path, query: Path) -> bool:
 def is_ready_made(path: Path) -> bool:
     """Whether this argument stands for a ready-made reference, and not for a file."""
     return not path.exists() and str(path) == path.stem
+
+
+def file_name(path: Path) -> str:
+    """Without its folders, since results and reports are sent to others."""
+    name = Path(os.path.normpath(path.absolute())).name  # resolving would give a link's target, often a hash
+    return os.fsencode(name).decode(errors="replace")  # a name in an old encoding could not be saved
 
 
 def _inputs(arguments: Namespace) -> Iterator[tuple[str, Path]]:

@@ -25,6 +25,7 @@ from ..results.log import log_table
 from ..results.names import CORRECTED, DEFAULT_KEY, UNKNOWN
 from .coloring import in_tree_order
 from .pictures import png, png_width, svg
+from .report_methods import methods, recorded_reference
 from .spec import Spec
 from .views import composition, confusion, histograms, maps, marker_heatmap, matches
 
@@ -42,10 +43,12 @@ def report(
     sample_key: str | None = None,
     level: str | None = None,
     title: str = "Cell labels",
+    query_name: str | None = None,
+    reference_name: str | None = None,
     key: str = DEFAULT_KEY,
     overwrite: bool = False,
 ) -> Path:
-    """Write a page for a colleague: labels, charts, markers, corrections, the input report and the parameters.
+    """Write a page for a colleague: labels, charts, markers, corrections, a methods paragraph and the parameters.
 
     The page is one file with no scripts, and opens with no internet. It holds no expression matrix and no cell names.
 
@@ -65,6 +68,9 @@ def report(
         The level of the types to show. By default the finest.
     title
         The heading.
+    query_name, reference_name
+        What to call the two. By default, the files' names if the command line labelled the cells, and a ready-made
+        reference's name.
     key
         The ``key_added`` that `annotate` was given.
     overwrite
@@ -75,8 +81,15 @@ def report(
     The file's path.
     """
     output = check_output(path, PAGE_SUFFIXES, overwrite=overwrite or _is_report(Path(path).expanduser()))
+    fields = fields_at(query, key, level)
     page = render(
-        fields_at(query, key, level), truth_key=truth_key, label_map=label_map, sample_key=sample_key, title=title
+        fields,
+        truth_key=truth_key,
+        label_map=label_map,
+        sample_key=sample_key,
+        title=title,
+        query_name=query_name or fields.record.params.get("query_file"),
+        reference_name=reference_name or recorded_reference(fields),
     )
     with output.writing() as draft:
         draft.write_text(page, encoding="utf-8")
@@ -91,7 +104,14 @@ def _is_report(path: Path) -> bool:
 
 
 def render(
-    fields: Fields, *, truth_key: str | None, label_map: Mapping | None, sample_key: str | None, title: str
+    fields: Fields,
+    *,
+    truth_key: str | None,
+    label_map: Mapping | None,
+    sample_key: str | None,
+    title: str,
+    query_name: str | None,
+    reference_name: str | None,
 ) -> str:
     query, key, record = fields.query, fields.key, fields.record
     where: dict[str, Any] = {"level": fields.level, "key": key}
@@ -121,6 +141,9 @@ def render(
     environment.filters |= {"count": "{:,.0f}".format, "percent": _or_blank("{:.1%}"), "figure": _or_blank("{:.3f}")}
     return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
         title=title,
+        query_name=query_name,
+        reference_name=reference_name,
+        methods=methods(fields, query_name, reference_name),
         today=date.today(),
         record=record,
         n_cells=query.n_obs,

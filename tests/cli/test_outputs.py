@@ -109,3 +109,22 @@ def test_tables_lead_with_this_run_s_labels(run):
 def test_the_short_table_can_be_the_only_output(run):
     assert run(f"annotate {PAIR} -m linear --save-labels short.csv")[0] == 0
     assert {path.name for path in contents()} == {"query.h5ad", "reference.h5ad", "short.csv"}
+
+
+def test_a_later_report_names_the_files_without_their_folders(run):
+    Path("private").mkdir()
+    shutil.move("query.h5ad", "private/islets.h5ad")
+    shutil.move("reference.h5ad", "private/atlas.h5ad")
+    run("train private/atlas.h5ad -l cell_type -m linear -o private/my.model")
+    run("annotate private/islets.h5ad private/my.model -o out.h5ad")
+    assert run("report out.h5ad")[0] == 0
+    page = Path("out.html").read_text("utf-8")
+    for side, name in {"Query": "islets.h5ad", "Reference": "atlas.h5ad", "Saved model": "my.model"}.items():
+        assert f"<th>{side}</th><td>{name}</td>" in page
+    assert "private" not in page
+
+
+def test_annotate_records_its_reference_in_the_cells_and_the_model(run):
+    run(f"annotate {PAIR} -m linear -o out.h5ad --save-model my.model")
+    for params in (ct.read("out.h5ad").uns["celltransfer"]["params"], ct.load("my.model").params):
+        assert params["reference_file"] == "reference.h5ad"

@@ -1,6 +1,6 @@
 import base64
 import re
-from html import escape
+from html import escape, unescape
 from xml.etree import ElementTree
 
 import pytest
@@ -17,7 +17,13 @@ def test_a_report_holds_everything_as_text_and_needs_nothing_else(tmp_path):
     ct.annotate(query, simulate(200, types=types, seed=1), label_key="cell_type", seed=7, progress=False)
     ct.relabel(query, [0, 1, 2], "<i>mine</i>")
     ct.write(query, tmp_path / "query.h5ad")
-    options = {"truth_key": "cell_type", "sample_key": "donor", "title": MARKUP}
+    options = {
+        "truth_key": "cell_type",
+        "sample_key": "donor",
+        "title": MARKUP,
+        "query_name": MARKUP,
+        "reference_name": MARKUP,
+    }
     page = ct.report(ct.read(tmp_path / "query.h5ad"), tmp_path / "page.html", **options).read_text(encoding="utf-8")
 
     assert "<script" not in page and "<i>mine" not in page and escape("<i>mine</i>") in page
@@ -56,3 +62,39 @@ def test_a_report_replaces_a_report_but_another_page_only_when_asked(annotated, 
     assert path.read_text() == "<h1>Cell Ranger</h1>"
     ct.report(annotated, path, overwrite=True)
     assert "<h1>Again</h1>" in ct.report(annotated, path, title="Again").read_text(encoding="utf-8")
+
+
+def methods_of(query, tmp_path, **options):
+    page = ct.report(query, tmp_path / "page.html", **options).read_text(encoding="utf-8")
+    return unescape(page.partition("<h2>Methods</h2>")[2].partition("<h2>")[0])
+
+
+def test_the_methods_paragraph_tells_of_this_run_as_it_now_stands(pair, tmp_path):
+    reference, query = pair
+    ct.annotate(query, reference, label_key="cell_type", method="jind", adapt=False, seed=3, progress=False)
+    ct.set_threshold(query, min_confidence=0.75, novelty=1)
+    ct.relabel(query, [0, 1], "mine")
+    text = methods_of(query, tmp_path, query_name="islets", reference_name="atlas")
+    for words in ("300 cells of islets", "(atlas)", "seed 3", "not corrected", "below 0.75,", "labels of 2 cells"):
+        assert words in text
+    assert "(Goyal et al. 2022)" in text and "btac140" in text
+    assert "Liu" not in text and "novelty" not in text
+
+
+def test_the_methods_paragraph_names_and_cites_ready_made_references(tmp_path, nothing_downloaded):
+    query = ct.datasets.demo()[1][::10].copy()
+    ct.annotate(query, "human-pancreas", progress=False)
+    text = methods_of(query, tmp_path)
+    assert "(human-pancreas)" in text and "Baron et al. 2016, Cell Systems 3:346" in text and "orthologues" in text
+
+
+def test_the_methods_paragraph_does_not_call_marker_lists_labelled_cells(tmp_path):
+    query = ct.datasets.demo()[1][::10].copy()
+    ct.annotate(query, {"beta": ["INS", "IAPP"], "alpha": ["GCG", "TTR"]}, progress=False)
+    assert "marker lists for 2 types" in methods_of(query, tmp_path)
+
+
+def test_the_methods_paragraph_names_each_of_several_references(pair, tmp_path):
+    reference, query = pair
+    ct.annotate(query, {"one": reference, "two": simulate(200, seed=5)}, label_key="cell_type", progress=False)
+    assert "2 references (one; two)" in methods_of(query, tmp_path)
