@@ -8,7 +8,7 @@ import pandas as pd
 from ..errors import InputError
 from .cells import Cells
 from .genes.names import read_genes
-from .genes.space import GeneSpace, Links, differ_in_species, link
+from .genes.space import GeneSpace, Links, differ_in_species, link, species_of
 from .matrix.expression import Expression
 from .notes import Note, some, spread
 
@@ -124,8 +124,9 @@ def _describe(links: Links, query: Expression, space: GeneSpace, other: str) -> 
     ways = "; ".join(f"{count:,} {how}" for how, count in links.found.items())
     notes = [Note("both", "genes", f"{summary}: {ways}.")]
     if differ_in_species(space, query.genes):
+        ours, theirs = (" with ".join(species_of(genes)) for genes in (space, query.genes))
         message = (
-            f"The {other} is {space.species} and the query is {query.genes.species}, so genes were matched "
+            f"The {other} is {ours} and the query is {theirs}, so genes were matched "
             "through orthologues. Several genes with one orthologue were summed."
         )
         notes.append(Note("both", "species", message))

@@ -1,5 +1,6 @@
 import json
 
+import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,6 +45,10 @@ FORMS = {
     "a twin in another case": lambda c: with_features(c, [c.var_names[0].capitalize()], 700, first=True),
     "a suffix that is no version": lambda c: with_features(c, [f"{c.var_names[0]}.1"], 700, first=True),
     "a genome in front": named("GRCh38_{}".format),
+    "a genome with its release": named("GRCh38-2020-A_{}".format),
+    "a genome with its version": named("GRCh38-3.0.0_premrna___{}".format),
+    "a genome, as Seurat writes it": named("GRCh38-2024-A-{}".format),
+    "a genome, as R writes it": named("GRCh38.2020.A_{}".format),
     "a chromosome behind": named("{}__chr7".format),
     "ids": named(id_of),
     "ids with versions": named(lambda name: f"{id_of(name)}.12"),
@@ -135,6 +140,35 @@ def test_mouse_and_human_meet_through_orthologues_with_insulin_summed(mouse_is_r
     first, second, report = prepared(*(pair[::-1] if mouse_is_reference else pair))
     assert first.shape[1] == pair[0].n_vars and "orthologues" in report
     np.testing.assert_allclose(first, second, atol=1e-5)
+
+
+def both_species(human, mouse):
+    human, mouse = named("GRCh38-2020-A_{}".format)(human), named("mm10-2020-A___{}".format)(mouse)
+    return ad.concat([human, mouse], join="outer", index_unique="/")
+
+
+@on_each_side
+@pytest.mark.parametrize("other", [as_human, as_mouse])
+def test_human_and_mouse_cells_in_one_file_are_each_read_from_their_own_genes(side, other):
+    pair = [both_species(as_human(cells := clean("query")), as_mouse(cells)), other(cells)]
+    step = 1 if side == "reference" else -1
+    *values, report = prepared(*pair[::step])
+    mixed, plain = values[::step]
+    np.testing.assert_allclose(mixed, np.vstack([plain, plain]), atol=1e-5)
+    assert "human with mouse" in report
+
+
+def test_a_model_labels_both_species_in_one_file():
+    model = ct.train(as_human(clean("reference")), label_key="cell_type", method="linear", progress=False)
+    obs = annotated(both_species(as_human(clean("query")), as_mouse(clean("query"))), model).obs
+    assert (obs["celltransfer"].to_numpy(str) == obs["cell_type"].to_numpy(str)).mean() > 0.9
+
+
+def test_two_files_of_both_species_keep_the_species_apart():
+    both = both_species(as_human(clean("query")), as_mouse(clean("query")))
+    first, second, _ = prepared(both, both)
+    assert first.shape[1] == len({name.split("_")[-1] for name in both.var_names})
+    np.testing.assert_array_equal(first, second)
 
 
 def test_a_mouse_model_shares_human_insulin_between_its_two_genes():

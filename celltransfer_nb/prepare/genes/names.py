@@ -11,7 +11,7 @@ import pandas as pd
 from ...errors import InputError
 from ..missing import MISSING
 from ..notes import Note, some
-from .symbols import fold, known_share, recognise_species, symbols_of, text_array
+from .symbols import fold, known_share, mouse_among_human, recognise_species, symbols_of, text_array
 
 MAX_FEATURES = 2_000_000
 _NAME_COLUMN = re.compile(
@@ -26,8 +26,10 @@ _OTHER_KIND = re.compile(
 )
 _ENSEMBL = re.compile(r"(ENS[A-Z]{0,4}G\d{11})(?:\.\d+)?(?:_PAR_Y)?", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+(\.0)?")
-# What pipelines add to every name: a genome (GRCh38_CD14), a chromosome (INS__chr11), an Entrez id (INS|3630).
-_DECORATION = re.compile(r"^(?:GRC[hm]\d+|hg\d\d|mm\d\d)[_-]+|__chr\w+$|\|\d+$", re.IGNORECASE | re.MULTILINE)
+_GENOME = r"(?:GRC[hmz]\d+|hg\d\d|mm(?:9|\d\d)|Mmul[_-]?\d+|Sscrofa\d+\.\d|danRer\d+|human|mouse)"
+_RELEASE = r"(?:[-._](?:\d{4}[-._]A|v?\d+\.\d+\.\d+|p\d+|premrna)(?=[-._]))*"
+# What pipelines add to every name: a genome (GRCh38-2020-A_CD14), a chromosome (INS__chr11), an Entrez id (INS|3630).
+_DECORATION = re.compile(rf"^{_GENOME}{_RELEASE}[-._]+|__chr\w+$|\|\d+$", re.IGNORECASE | re.MULTILINE)
 # These run over all folded names at once, each after a line break.
 _MONTH = "(?:JAN|FEB|MAR|MRZ|MÄR|APR|MAY|JUN|JUL|AUG|SEP|SEPT|OCT|OKT|NOV|DEC|DEZ)"
 _DATE = re.compile(
@@ -59,7 +61,17 @@ class Genes:
 
     @cached_property
     def species(self) -> str | None:
-        return recognise_species(self.names, self.folded)
+        """None if it is not known, or if there are two."""
+        return recognise_species(self.names, self.folded) if self._of_mouse is None else None
+
+    @cached_property
+    def by_species(self) -> list["Genes"]:
+        """The human and the mouse genes of reads that were mapped to both genomes. Any other list stays whole."""
+        return [self] if self._of_mouse is None else [self[~self._of_mouse], self[self._of_mouse]]
+
+    @cached_property
+    def _of_mouse(self) -> np.ndarray | None:
+        return mouse_among_human(self.names, self.folded)
 
 
 def read_genes(var: pd.DataFrame, side: str) -> tuple[Genes, list[Note]]:

@@ -29,8 +29,8 @@ class GeneSpace:
         order = sorted(sorted(range(len(genes)), key=names.__getitem__), key=folded.__getitem__)
         members = genes[np.array(order)]
         slots = np.cumsum(np.r_[False, members.names[1:] != members.names[:-1]])
-        if across_species and genes.species:
-            groups = orthologue_groups(members.folded, genes.species)
+        if across_species:
+            groups = _groups(genes)[order]
             slots = pd.factorize(np.where(groups >= 0, groups, -1 - slots))[0]
             # A column takes its first member's name, which should be Lyz1 rather than 9530003J23Rik or Gm5771.
             is_placeholder = (members.folded < "A") | ((members.folded > "GM0") & (members.folded < "GM:"))
@@ -80,11 +80,40 @@ class Links:
         return np.bincount(self.slots, minlength=n_slots) > 0
 
 
+def species_of(genes: Genes | GeneSpace) -> list[str]:
+    """One species, or two, or none if it is not known."""
+    if genes.species:
+        return [genes.species]
+    parts = (genes if isinstance(genes, Genes) else genes.members).by_species
+    return [part.species for part in parts if part.species] if len(parts) > 1 else []
+
+
 def differ_in_species(first: Genes | GeneSpace, second: Genes) -> bool:
-    return {first.species, second.species} == {"human", "mouse"}
+    ours, theirs = species_of(first), species_of(second)
+    return bool(ours and theirs and ours != theirs)
+
+
+def _groups(genes: Genes) -> np.ndarray:
+    """Each gene's orthologue group, by its own species."""
+    groups = np.full(genes.columns.max() + 1, -1)
+    for part in genes.by_species:
+        if part.species:
+            groups[part.columns] = orthologue_groups(part.folded, part.species)
+    return groups[genes.columns]
 
 
 def link(genes: Genes, space: GeneSpace) -> Links:
+    """Where a matrix has two species' genes and the space has one's, both feed it, since a cell uses only one set."""
+    parts = [_link_in_rounds(part, space) for part in (genes.by_species if space.species else [genes])]
+    if len(parts) == 1:
+        return parts[0]
+    # A gene that only one species has would look silent in all cells of the other.
+    in_both = np.logical_and(*(part.reached(len(space)) for part in parts))
+    columns, slots = np.concatenate([(part.columns, part.slots) for part in parts], axis=1)
+    return Links(columns[in_both[slots]], slots[in_both[slots]], {"in both species": int(in_both.sum())})
+
+
+def _link_in_rounds(genes: Genes, space: GeneSpace) -> Links:
     """Match in rounds from the surest to the loosest. What one round matched is closed to the later ones."""
     free, open_slots = np.ones(len(genes), bool), np.ones(len(space), bool)
     columns, slots, found = [], [], dict[str, int]()

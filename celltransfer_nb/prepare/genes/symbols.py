@@ -60,6 +60,22 @@ def orthologue_groups(folded: np.ndarray, species: str) -> np.ndarray:
     return np.where(rows >= 0, _symbols()[species].to_numpy()[rows], -1)
 
 
+def mouse_among_human(names: np.ndarray, folded: np.ndarray) -> np.ndarray | None:
+    """Which genes are the mouse's, in a list that has both species' genes, each in its own letter case. Else None."""
+    step = 1 + len(names) // 1000
+    known = names[::step][_rows(_symbols(), folded[::step]) >= 0]
+    n_human, n_mouse = sum(name.isupper() for name in known), sum(map(_is_capitalised, known))
+    if min(n_human, n_mouse) < max(20, len(known) / 5):
+        return None
+    rows = _rows(_symbols(), folded)
+    only_mouse = (rows >= 0) & (_symbols()["only_in"] == "mouse").to_numpy()[rows]
+    return only_mouse | np.array([not name.replace("orf", "").isupper() for name in names])
+
+
+def _is_capitalised(name: str) -> bool:
+    return name[:1].isupper() and not name.replace("orf", "").isupper()
+
+
 def recognise_species(names: np.ndarray, folded: np.ndarray) -> str | None:
     """Human or mouse, by the symbols that only one of them has; letter case, which tools rewrite, settles a doubt."""
     names, folded = (values[:: 1 + len(values) // 3000] for values in (names, folded))
