@@ -18,19 +18,15 @@ from .faults import reading
 from .h5ad_zarr import open_store
 from .loom import read_loom
 from .matrix_table import read_matrix_table
+from .r_data import R_SUFFIXES, read_r_file
 from .tenx import matrices_in, read_10x_h5, read_10x_mtx
 from .zarr_chunks import check_chunks
 
 LARGE_FILE = 100_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
-MATRIX_SUFFIXES = (".h5ad", ".zarr", ".h5", ".hdf5", ".loom", ".mtx", *TABLE_SUFFIXES)
-_FROM_R = (
-    "is an R file, which Python cannot open. In R, export the Seurat object with "
-    "DropletUtils::write10xCounts('cells', GetAssayData(obj, layer = 'counts')) and write.csv(obj[[]], 'labels.csv'), "
-    "or a SingleCellExperiment with zellkonverter::writeH5AD(sce, 'cells.h5ad')."
-)
+MATRIX_SUFFIXES = (".h5ad", ".zarr", ".h5", ".hdf5", ".loom", ".mtx", *R_SUFFIXES, *TABLE_SUFFIXES)
 _ADVICE = {
-    **dict.fromkeys([".rds", ".rda", ".rdata", ".robj", ".qs", ".h5seurat"], _FROM_R),
+    **dict.fromkeys([".qs", ".qs2", ".h5seurat"], "cannot be opened. In R, load it and save it with saveRDS."),
     **dict.fromkeys([".xlsx", ".xls", ".ods"], "is a workbook. Save its sheet as CSV."),
     **dict.fromkeys([".zip", ".tar", ".tgz"], "is an archive. Unpack it first."),
     ".h5mu": "holds several modalities. Write its RNA part as h5ad: mdata['rna'].write_h5ad('cells.h5ad').",
@@ -135,6 +131,8 @@ def _read_binary(path: Path, backed: bool) -> ad.AnnData:
         return adata
     if path.is_dir() or suffix_of(path) == ".mtx":
         return read_10x_mtx(path)
+    if suffix_of(path) in R_SUFFIXES:
+        return read_r_file(path)
     if path.suffix.lower() in OPENERS:
         raise InputError(f"{path.name} is compressed. Unpack it first.")
     if not h5py.is_hdf5(path):

@@ -33,7 +33,7 @@ def test_from_files_to_downloads(jupyter, tmp_path):
         page.get_by_label("Cell table").first.select_option(label="cells.csv")
         expect(page.get_by_label("Label column")).to_have_value("cell_type")
 
-        for name, words in (("seurat.rds", "is an R file"), ("mine.h5ad", "600 of the reference's 600 genes")):
+        for name, words in (("seurat.rds", "as an R file"), ("mine.h5ad", "600 of the reference's 600 genes")):
             with page.expect_file_chooser() as chooser:
                 page.get_by_role("button", name="Upload query", exact=True).click()
             chooser.value.set_files(tmp_path / name)

@@ -12,6 +12,7 @@ import rdata
 import celltransfer_nb as ct
 from celltransfer_nb.cli import main
 from celltransfer_nb.datasets import catalogue, r_files, registry
+from celltransfer_nb.io import r_objects
 
 LUNG = "Mouse/Adult/Lung_MCA.RData"
 
@@ -70,7 +71,7 @@ def test_a_prepared_copy_that_is_damaged_or_cannot_be_written_does_no_harm(real_
 
 def test_profiles_can_be_in_any_kind_of_r_matrix(shared):
     for file, name in [("Seg_scRNA.RData", "Seg_counts"), ("pbmcs_exprs_small.rda", "pbmcs_exprs_small")]:
-        table = r_files._as_table(r_files._convert(rdata.parser.parse_file(shared / "downloads" / file))[name])
+        table = r_files._as_table(r_objects.matrix(r_objects.load(shared / "downloads" / file)[name]))
         assert table.shape in [(2000, 702), (1764, 1500)] and {"INS", "LYZ"} & set(table.index)
     dense = SimpleNamespace(x=np.arange(6), Dim=[3, 2], Dimnames=[["a", "b", "c"], ["T", "B"]])
     assert r_files._as_table(dense).equals(pd.DataFrame({"T": [0, 1, 2], "B": [3, 4, 5]}, ["a", "b", "c"]))
