@@ -48,6 +48,9 @@ def labels(query, lists, **options):
         pd.DataFrame(
             {"Cell type": ["B", "B", "NK", "NK"], "gene": ["MS4A1", "HLA-DRA", "GNLY", "CD3E"], "sign": [1, 1, 1, -1]}
         ),
+        pd.DataFrame(
+            {"source": "a paper", "cluster": ["B", "B", "NK", "NK"], "gene": ["MS4A1", "HLA-DRA", "GNLY", "CD3E"]}
+        ).assign(avg_log2FC=[2.5, 0.4, 3, -1.2]),
         pd.DataFrame({"B": ["MS4A1", "HLA-DRA", None], "NK": ["GNLY", None, "CD3E-"]}),
         pd.DataFrame({"B": [1, 1, 0, 0], "NK": [0, 0, 1, -1], "other": 0}, ["MS4A1", "HLA-DRA", "GNLY", "CD3E"]),
     ],

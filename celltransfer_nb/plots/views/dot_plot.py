@@ -62,7 +62,7 @@ def dot_plot(
     table["share"] = (expressing / sizes).ravel()
     table["level"] = table["mean"] / table.groupby("gene")["mean"].transform("max").clip(lower=1e-9)
 
-    share_scale = {"domain": [0, 1], "range": [0, 240]}
+    share_scale = {"domainMin": 0, "domainMax": 1, "range": [0, 240]}  # with the colour's `domain`, legends merge
     chart = marks(
         {"type": "circle", "opacity": 1},
         x=name("gene", sort=None, title=None),
@@ -72,6 +72,5 @@ def dot_plot(
         tooltip=[name("label"), name("gene"), number("share", format=".0%"), number("mean", format=".2f")],
     )
     chart |= {"data": table, "width": {"step": 19}, "height": {"step": 19}}
-    chart["resolve"] = {"legend": {"size": "independent", "color": "independent"}}  # their scales are alike
     absent = [gene for gene in wanted if gene not in found.index]
     return chart | ({"title": f"Not in the query: {some(absent, 10)}"} if absent else {})

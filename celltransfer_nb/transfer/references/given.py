@@ -22,8 +22,8 @@ MAX_REFERENCES = 20
 
 class Given(NamedTuple):
     adata: AnnData
-    label_key: Any = None  # its own, if it has one
-    matrix: dict[str, Any] | None = None  # its own `layer` and `scale`
+    label_key: Any = None  # for where the caller gives none
+    matrix: dict[str, Any] | None = None  # its `layer` and `scale`; None for the caller's own cells
     notes: Sequence[Note] = ()
     markers: Sequence[Marker] = ()
 

@@ -13,13 +13,15 @@ from ...prepare.notes import some
 from ...prepare.types.spelling import look
 
 FORM = 'Give each type a few genes, as in {"B": ["MS4A1", "CD79A"], "NK": ["GNLY", "NKG7", "CD3E-"]}.'
-_TYPE = re.compile(r"(cell)?(type|name)s?|celltypename|label|cluster|class|source")
-_GENES = re.compile(
-    r"(marker|official)?(gene|marker|symbol|feature)s?(symbol|name)?s?(more1)?|positive(marker|gene)?s?|target"
+# Titles of columns, without punctuation. Where a table has several, the earlier pattern wins.
+_TYPE = ("cell(type|name)s?|celltypename", "types?|label|cluster", "class|source|names?")
+_GENES = (
+    "(marker|official)?(gene|marker|symbol)s?(symbol|name)?s?(more1)?|positive(marker|gene)?s?",
+    "features?|target",
 )
-_ABSENT_GENES = re.compile(r"genesymbolmore2|(negative|absent)(marker|gene)?s?")
-_SIGN = re.compile(r"sign|direction|weight|expressed")
-_TISSUE = re.compile(r"tissue(type)?|organ")
+_ABSENT_GENES = ("genesymbolmore2|(negative|absent)(marker|gene)?s?",)
+_SIGN = ("sign|direction|expressed", "weight|(avg)?log2?(fc|foldchanges?)")
+_TISSUE = ("tissue(type)?|organ",)
 _SIGNS = dict.fromkeys(["+", "up", "pos", "positive", "present", "true", "yes"], 1) | dict.fromkeys(
     ["-", "down", "neg", "negative", "absent", "false", "no"], -1
 )
@@ -61,9 +63,7 @@ def _is_gene_list(value: Any) -> bool:
     if isinstance(value, str):
         return not re.match(r"(human|mouse)[-_ ]", value, re.IGNORECASE)
     if isinstance(value, Mapping):
-        return len(value) > 0 and all(
-            _GENES.fullmatch(key) or _ABSENT_GENES.fullmatch(key) for key in map(_plain, value)
-        )
+        return len(value) > 0 and all(_is_titled(key, _GENES + _ABSENT_GENES) for key in value)
     return pd.api.types.is_list_like(value) and getattr(value, "ndim", 1) == 1 and not hasattr(value, "obs")
 
 
@@ -80,7 +80,7 @@ def _markers_of(name: Any, genes: Any, sign: int) -> Iterator[Marker]:
 def _in_mapping(lists: Mapping) -> Iterator[tuple[Any, Any, int]]:
     for name, genes in lists.items():
         for title, part in genes.items() if isinstance(genes, Mapping) else [("positive", genes)]:
-            yield name, part, -1 if _ABSENT_GENES.fullmatch(_plain(title)) else 1
+            yield name, part, -1 if _is_titled(title, _ABSENT_GENES) else 1
 
 
 def _in_table(table: pd.DataFrame) -> Iterator[tuple[Any, Any, int]]:
@@ -91,11 +91,8 @@ def _in_table(table: pd.DataFrame) -> Iterator[tuple[Any, Any, int]]:
         table = table.set_index(table.columns[0])
     if table.size and _are_numbers(table):
         return _in_matrix(table.apply(pd.to_numeric))
-    if (
-        kind is None
-        and genes is None
-        and not any(map(pd.api.types.is_numeric_dtype, table.dropna(axis=1, how="all").dtypes))
-    ):
+    is_all_text = table.dropna(axis=1, how="all").select_dtypes("number").empty
+    if kind is None and genes is None and is_all_text:
         return ((name, column, 1) for name, column in table.items())
     raise InputError(
         f"A table of markers needs the columns 'type' and 'gene', and this one has {some(table.columns, 8)}. "
@@ -142,9 +139,9 @@ def _are_numbers(table: pd.DataFrame) -> bool:
     return bool((table.apply(pd.to_numeric, errors="coerce").notna() | table.isna()).all(axis=None))
 
 
-def _column(table: pd.DataFrame, titles: re.Pattern[str]) -> Any:
-    return next((title for title in table.columns if titles.fullmatch(_plain(title))), None)
+def _column(table: pd.DataFrame, patterns: tuple[str, ...]) -> Any:
+    return next((title for pattern in patterns for title in table.columns if _is_titled(title, (pattern,))), None)
 
 
-def _plain(title: Any) -> str:
-    return re.sub(r"[\W_]", "", str(title).casefold())
+def _is_titled(title: Any, patterns: tuple[str, ...]) -> bool:
+    return bool(re.fullmatch("|".join(patterns), re.sub(r"[\W_]", "", str(title).casefold())))

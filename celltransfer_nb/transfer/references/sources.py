@@ -74,12 +74,12 @@ def signed(notes: list[Note], name: str, n_references: int) -> list[Note]:
 def _keys(named: dict[str, Given], label_key: Any) -> dict[str, Any]:
     """The `label_key` given for each reference. A list means levels, unless it can only be one column for each.
 
-    Beside references that need a column, those that bring their own keep it.
+    Beside the caller's own cells, a name or marker lists need none.
     """
     if isinstance(label_key, Mapping):
         _check_names(label_key, list(named), "label_key")
         return dict(label_key)
-    named = {name: given for name, given in named.items() if given.label_key is None} or named
+    named = {name: given for name, given in named.items() if given.matrix is None} or named
     keys = level_keys(label_key)
     are_levels = all(
         pd.api.types.is_scalar(key) and key in given.adata.obs.columns for key in keys for given in named.values()
