@@ -66,7 +66,8 @@ class Comparison:
         # Where nearly all of the query is novel, so are the anchors, and only the patch itself can tell.
         excess += constants.NO_PATTERN * (1 - pattern / constants.PATTERN_LINE).relu()
         beyond_any_batch = difference - shared * gain - tolerance.largest
-        return torch.maximum(excess / tolerance.line, 1 + beyond_any_batch / constants.NOVELTY_LINE)
+        at_least = torch.where(beyond_any_batch > 0, 1 + beyond_any_batch / constants.NOVELTY_LINE, -torch.inf)
+        return torch.maximum(excess / tolerance.line, at_least)
 
     def best_similarity(self) -> float:
         """The most that any sizeable group resembles its type, with no batch effect allowed for. At most 2.
