@@ -9,6 +9,7 @@ from ..errors import InputError
 from .cells import Cells
 from .genes.names import read_genes
 from .genes.space import GeneSpace, Links, differ_in_species, link, species_of
+from .genes.species import SPECIES
 from .matrix.expression import Expression
 from .notes import Note, some, spread
 
@@ -20,8 +21,7 @@ FEW_SHARED = 150
 def prepare(reference: Expression, query: Expression) -> tuple[Cells, Cells, list[Note]]:
     """Both sides on their shared genes. The notes are the whole report on matrices and genes."""
     reference, query, scaling = _scaled_alike(reference, query)
-    across = differ_in_species(reference.genes, query.genes)
-    whole = GeneSpace.of(reference.genes, scaled=reference.scaled, across_species=across)
+    whole = GeneSpace.of(reference.genes, scaled=reference.scaled, partner=query.genes)
     links = link(query.genes, whole)
     matching = _describe(links, query, whole, "reference")
     shared = links.reached(len(whole))
@@ -34,8 +34,7 @@ def prepare(reference: Expression, query: Expression) -> tuple[Cells, Cells, lis
 def prepare_reference(reference: Expression, genes: Iterable[str] | None = None) -> tuple[Cells, list[Note]]:
     """The reference on all its genes, or on those that match a list of names or ids."""
     wanted = None if genes is None else read_genes(pd.DataFrame(index=list(genes)), "gene list")[0]
-    across = wanted is not None and differ_in_species(reference.genes, wanted)
-    space = GeneSpace.of(reference.genes, scaled=reference.scaled, across_species=across)
+    space = GeneSpace.of(reference.genes, scaled=reference.scaled, partner=wanted)
     if wanted is not None:
         listed = link(wanted, space).reached(len(space))
         if listed.sum() < MIN_PANEL:
@@ -119,7 +118,8 @@ def _describe(links: Links, query: Expression, space: GeneSpace, other: str) -> 
     if n_shared < MIN_SHARED and not whole_panel:
         raise InputError(
             f"Too few shared genes: {summary}, and {MIN_SHARED} are needed. {examples} "
-            "Give both sides gene symbols or Ensembl ids, of one species or of human and mouse, with genes as columns."
+            "Give both sides gene symbols or Ensembl ids, with genes as columns. "
+            f"Orthologues are known for {', '.join(SPECIES)}; ct.with_orthologues takes a table for others."
         )
     ways = "; ".join(f"{count:,} {how}" for how, count in links.found.items())
     notes = [Note("both", "genes", f"{summary}: {ways}.")]

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 import celltransfer_nb as ct
-from celltransfer_nb.prepare.genes.symbols import TABLES
+from celltransfer_nb.prepare.genes.symbols import TABLES, ensembl
 from celltransfer_nb.prepare.matrix.expression import select_expression
 from celltransfer_nb.prepare.pairing import prepare
 from tests.simulate import simulate
@@ -20,7 +20,7 @@ N_GENES = 240
 @functools.cache
 def human_genes():
     """Ids by symbol, for genes whose mouse orthologue is the only one and has the same name."""
-    ids = pd.read_csv(TABLES / "ensembl_human.csv.gz").drop_duplicates("symbol", keep=False).set_index("symbol")["id"]
+    ids = ensembl("human").drop_duplicates(keep=False).rename_axis("id").reset_index().set_index("symbol")["id"]
     table = pd.read_csv(TABLES / "symbols.csv.gz", index_col="symbol", keep_default_na=False)
     plain = table.query("human == mouse and human >= 0")
     plain = plain[~plain["human"].isin([*table.query("human != mouse")[["human", "mouse"]].to_numpy().ravel()])]

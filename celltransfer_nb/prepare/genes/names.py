@@ -11,7 +11,8 @@ import pandas as pd
 from ...errors import InputError
 from ..missing import MISSING
 from ..notes import Note, some
-from .symbols import fold, known_share, mouse_among_human, recognise_species, symbols_of, text_array
+from .species import mouse_among_human, recognise_species
+from .symbols import fold, known_share, symbols_of, text_array
 
 MAX_FEATURES = 2_000_000
 _NAME_COLUMN = re.compile(
@@ -62,7 +63,7 @@ class Genes:
     @cached_property
     def species(self) -> str | None:
         """None if it is not known, or if there are two."""
-        return recognise_species(self.names, self.folded) if self._of_mouse is None else None
+        return recognise_species(self.names, self.folded, self.ids) if self._of_mouse is None else None
 
     @cached_property
     def by_species(self) -> list["Genes"]:

@@ -10,7 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from .names import Genes
-from .symbols import fold, orthologue_groups, symbols_of, text_array
+from .species import OTHER_SPECIES, SPECIES
+from .symbols import as_human, fold, orthologue_groups, symbols_of, text_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,14 +24,15 @@ class GeneSpace:
     scaled: bool
 
     @classmethod
-    def of(cls, genes: Genes, *, scaled: bool, across_species: bool = False) -> "GeneSpace":
+    def of(cls, genes: Genes, *, scaled: bool, partner: Genes | None = None) -> "GeneSpace":
+        """Against a `partner` of another species, the genes that share an orthologue share a column."""
         folded, names = genes.folded.tolist(), genes.names.tolist()
         # Python's sort is stable, and quick on the nearly sorted lists that most files hold.
         order = sorted(sorted(range(len(genes)), key=names.__getitem__), key=folded.__getitem__)
         members = genes[np.array(order)]
         slots = np.cumsum(np.r_[False, members.names[1:] != members.names[:-1]])
-        if across_species:
-            groups = _groups(genes)[order]
+        if partner is not None and differ_in_species(genes, partner):
+            groups = _groups(genes, species_of(partner))[order]
             slots = pd.factorize(np.where(groups >= 0, groups, -1 - slots))[0]
             # A column takes its first member's name, which should be Lyz1 rather than 9530003J23Rik or Gm5771.
             is_placeholder = (members.folded < "A") | ((members.folded > "GM0") & (members.folded < "GM:"))
@@ -62,10 +64,12 @@ class GeneSpace:
         aligned = len(slots) and slots.shape == names.shape == ids.shape == aliases.shape
         if not aligned or slots[0] or not np.isin(np.diff(slots), (0, 1)).all():
             raise ValueError("the gene lists do not agree")
-        if saved["species"] not in ("human", "mouse", None):
+        if saved["species"] not in (*SPECIES, None):
             raise ValueError("unknown species")
         members = Genes(names, ids, aliases, fold(names), np.arange(len(names)))
-        return cls(members, slots, saved["species"], bool(saved["scaled"]))
+        # Files from before the other species were known took them for human or mouse.
+        species = members.species if members.species in OTHER_SPECIES else saved["species"]
+        return cls(members, slots, species, bool(saved["scaled"]))
 
 
 @dataclass(frozen=True)
@@ -93,8 +97,10 @@ def differ_in_species(first: Genes | GeneSpace, second: Genes) -> bool:
     return bool(ours and theirs and ours != theirs)
 
 
-def _groups(genes: Genes) -> np.ndarray:
-    """Each gene's orthologue group, by its own species."""
+def _groups(genes: Genes, others: list[str]) -> np.ndarray:
+    """A number for each gene that it shares with those of the same orthologue in the `others`, or -1."""
+    if genes.species and "mouse" not in (genes.species, *others):
+        return pd.factorize(as_human(genes.folded, genes.species))[0]
     groups = np.full(genes.columns.max() + 1, -1)
     for part in genes.by_species:
         if part.species:
@@ -136,8 +142,8 @@ def _rounds(genes: Genes, space: GeneSpace) -> Iterator[tuple[str, np.ndarray, n
     if genes.ids.any() and members.ids.any() and _ids_agree(genes, members):
         yield "by Ensembl id", genes.ids, members.ids
     if genes.species and space.species and differ_in_species(space, genes):
-        groups = orthologue_groups(genes.folded, genes.species), orthologue_groups(members.folded, space.species)
-        yield "as orthologues", *groups
+        keys = orthologue_groups if "mouse" in (genes.species, space.species) else as_human
+        yield "as orthologues", keys(genes.folded, genes.species), keys(members.folded, space.species)
     yield "by name", genes.names, members.names
     yield "by name, apart from letter case or punctuation", genes.folded, members.folded
     theirs, ours = _other_names(genes), _other_names(members)

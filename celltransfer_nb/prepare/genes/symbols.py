@@ -1,15 +1,31 @@
-"""What the bundled tables know of gene symbols: species, orthologues and Ensembl ids."""
+"""What the bundled tables know of gene symbols: their species, orthologues and Ensembl ids."""
 
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 TABLES = Path(__file__).with_name("tables")
-ENSEMBL_PREFIXES = {"human": "ENSG0", "mouse": "ENSMUSG0"}
+ID_DIGITS = 11
 _PUNCTUATION = str.maketrans("._", "--")
+
+
+class Genome(NamedTuple):
+    species: str
+    prefix: str  # of its Ensembl ids
+
+
+GENOMES = {
+    "human": Genome("human", "ENSG"),
+    "mouse": Genome("mouse", "ENSMUSG"),
+    "pig": Genome("pig", "ENSSSCG"),
+    "rhesus": Genome("macaque", "ENSMMUG"),
+    "cynomolgus": Genome("macaque", "ENSMFAG"),
+    "zebrafish": Genome("zebrafish", "ENSDARG"),
+}
 
 
 def text_array(names: Sequence[str]) -> np.ndarray:
@@ -30,9 +46,20 @@ def _symbols() -> pd.DataFrame:
 
 
 @cache
-def _ensembl(species: str) -> pd.Series:
-    table = pd.read_csv(TABLES / f"ensembl_{species}.csv.gz", dtype=object, keep_default_na=False)
-    return table["symbol"].set_axis(pd.Index(table["id"], dtype=object))
+def ensembl(genome: str) -> pd.Series:
+    """A genome's symbols by id. The file holds each id as the step from the one before."""
+    table = pd.read_csv(TABLES / f"ensembl_{genome}.csv.xz", dtype={"symbol": object}, keep_default_na=False)
+    prefix = GENOMES[genome].prefix
+    ids = [prefix + str(number).zfill(ID_DIGITS) for number in table["step"].cumsum().tolist()]
+    return table["symbol"].set_axis(pd.Index(ids, dtype=object))
+
+
+@cache
+def human_names(species: str) -> dict[str, str]:
+    """The human orthologues of a pig's, macaque's or zebrafish's genes, where their folded names differ."""
+    table = pd.read_csv(TABLES / "human_names.csv.xz", dtype=object, keep_default_na=False)
+    table = table[table["species"] == species]
+    return dict(zip(table["symbol"], table["human"], strict=True))
 
 
 def _rows(table: pd.DataFrame | pd.Series, keys: np.ndarray) -> np.ndarray:
@@ -41,49 +68,39 @@ def _rows(table: pd.DataFrame | pd.Series, keys: np.ndarray) -> np.ndarray:
 
 def known_share(names: Sequence[str] | np.ndarray) -> float:
     """The share of these names that are human or mouse symbols."""
-    return float((_rows(_symbols(), fold(names)) >= 0).mean())
+    return float(is_known(fold(names)).mean())
+
+
+def is_known(folded: np.ndarray) -> np.ndarray:
+    return _rows(_symbols(), folded) >= 0
+
+
+def only_in(folded: np.ndarray) -> pd.Categorical:
+    """Human or mouse for each symbol that only one of them has."""
+    return _symbols()["only_in"].array.take(_rows(_symbols(), folded), allow_fill=True)
 
 
 def symbols_of(ids: np.ndarray) -> np.ndarray:
-    """The symbol of each human or mouse Ensembl id, or ""."""
+    """The symbol of each Ensembl id, or ""."""
     symbols, text = np.full(len(ids), "", object), "".join(ids)
-    for species, prefix in ENSEMBL_PREFIXES.items():
-        if prefix in text:
-            rows = _rows(_ensembl(species), ids)
-            symbols[rows >= 0] = _ensembl(species).to_numpy()[rows[rows >= 0]]
+    for name, genome in GENOMES.items():
+        if f"{genome.prefix}0" in text:
+            rows = _rows(ensembl(name), ids)
+            symbols[rows >= 0] = ensembl(name).to_numpy()[rows[rows >= 0]]
     return symbols
 
 
+def as_human(folded: np.ndarray, species: str) -> np.ndarray:
+    """The names of the human orthologues of any species' genes but the mouse's."""
+    if species == "human":
+        return folded
+    names = human_names(species)
+    return text_array([names.get(name, name) for name in folded])
+
+
 def orthologue_groups(folded: np.ndarray, species: str) -> np.ndarray:
-    """A number that each gene shares with its orthologues, or -1."""
+    """A number that each gene shares with its orthologues, or -1. The groups are those of human and mouse."""
+    if species != "mouse":
+        folded, species = as_human(folded, species), "human"
     rows = _rows(_symbols(), folded)
     return np.where(rows >= 0, _symbols()[species].to_numpy()[rows], -1)
-
-
-def mouse_among_human(names: np.ndarray, folded: np.ndarray) -> np.ndarray | None:
-    """Which genes are the mouse's, in a list that has both species' genes, each in its own letter case. Else None."""
-    step = 1 + len(names) // 1000
-    known = names[::step][_rows(_symbols(), folded[::step]) >= 0]
-    n_human, n_mouse = sum(name.isupper() for name in known), sum(map(_is_capitalised, known))
-    if min(n_human, n_mouse) < max(20, len(known) / 5):
-        return None
-    rows = _rows(_symbols(), folded)
-    only_mouse = (rows >= 0) & (_symbols()["only_in"] == "mouse").to_numpy()[rows]
-    return only_mouse | np.array([not name.replace("orf", "").isupper() for name in names])
-
-
-def _is_capitalised(name: str) -> bool:
-    return name[:1].isupper() and not name.replace("orf", "").isupper()
-
-
-def recognise_species(names: np.ndarray, folded: np.ndarray) -> str | None:
-    """Human or mouse, by the symbols that only one of them has; letter case, which tools rewrite, settles a doubt."""
-    names, folded = (values[:: 1 + len(values) // 3000] for values in (names, folded))
-    rows = _rows(_symbols(), folded)
-    known = rows >= 0
-    if known.sum() <= 0.05 * len(names):
-        return None
-    votes = _symbols()["only_in"].array[rows[known]].value_counts()
-    capitals = np.mean([name.isupper() for name in names[known][:: 1 + known.sum() // 500]])
-    likely, other = ("human", "mouse") if capitals > 0.5 else ("mouse", "human")
-    return other if votes[other] >= 2 * votes[likely] + 3 else likely
