@@ -10,13 +10,15 @@ from ..prepare.notes import some
 from .cell_names import Key, barcodes_in, best_key
 from .delimited import from_header, is_title, split_lines
 from .matrix_table import typed, unique_titles
+from .workbooks import WORKBOOK_SUFFIX, read_sheets
 
 _LEAST_OVERLAP = 0.2  # of the cells or of the rows; unrelated samples share a few barcodes by chance
 
 
 def add_cell_table(obs: pd.DataFrame, path: Path, encoding: str | None) -> None:
     """Add the table's columns to `obs`. A cell that it does not name gets missing values."""
-    columns = _read_text(path, obs.index, encoding)
+    is_workbook = path.suffix.lower() == WORKBOOK_SUFFIX
+    columns = _read_workbook(path, obs.index) if is_workbook else _read_text(path, obs.index, encoding)
     is_lacking = columns.isna().all(axis=1).to_numpy()
     for title in columns.columns.intersection(obs.columns):
         n_lost = obs[title][is_lacking].count()
@@ -29,6 +31,27 @@ def add_cell_table(obs: pd.DataFrame, path: Path, encoding: str | None) -> None:
         obs[title] = values.to_numpy()
 
 
+def _read_workbook(path: Path, cells: pd.Index) -> pd.DataFrame:
+    """Its only sheet, or the only one that names the cells."""
+    sheets = read_sheets(path)
+    tables = {title: _as_table([row for _, row in from_header(rows, path)]) for title, rows in sheets.items()}
+    keys = {title: best_key(table, cells) for title, table in tables.items()}
+    most = max(key.n_found if key else 0 for key in keys.values())
+    naming = [title for title, key in keys.items() if key and key.n_found > _LEAST_OVERLAP * most] or list(sheets)
+    if len(naming) > 1:
+        raise InputError(
+            f"Several sheets of {path.name} could hold the labels ({some(naming)}). "
+            "Save the right one as CSV, or as a workbook of its own."
+        )
+    (title,) = naming
+    if keys[title] is None and tables[title].shape[1] == 1:
+        lines = {number: row[0] for number, row in sheets[title]}
+        labels = _one_label_a_line([lines.get(number + 1, "") for number in range(max(lines))], cells)
+        if labels is not None:
+            return labels
+    return _columns(tables[title], keys[title], cells, path.name)
+
+
 def _read_text(path: Path, cells: pd.Index, encoding: str | None) -> pd.DataFrame:
     split, separator = split_lines(path, encoding)
     lines = list(split)
@@ -38,16 +61,17 @@ def _read_text(path: Path, cells: pd.Index, encoding: str | None) -> pd.DataFram
     is_ragged = len({len(row) for _, row in lines if row}) > 1
     is_doubtful = separator == " " or (is_ragged and separator != "\t")
     if key is None and (table.shape[1] == 1 or (is_doubtful and not _is_numbered(table))):
-        whole = ["\t".join(row).strip() for _, row in split_lines(path, encoding, "\t")[0]]
+        whole = ["\t".join(row).strip().rstrip(",;") for _, row in split_lines(path, encoding, "\t")[0]]
         is_quoted_table = any('"' in line for line in whole)
         if not is_quoted_table and (labels := _one_label_a_line(whole, cells)) is not None:
             return labels
+    columns = _columns(table, key, cells, path.name)
     if separator == " " and _has_split_labels(rows):
         raise InputError(
             f"{path.name} has spaces both between its columns and inside its labels, or rows that are cut short. "
             "Save it as CSV or with tabs, with a row for each cell."
         )
-    return _columns(table, key, cells, path.name)
+    return columns
 
 
 def _as_table(rows: list[list[str]]) -> pd.DataFrame:
@@ -72,8 +96,10 @@ def _has_split_labels(rows: list[list[str]]) -> bool:
 
 def _one_label_a_line(lines: list[str], cells: pd.Index) -> pd.DataFrame | None:
     """The labels, if there is one for each cell. A blank line is a cell with none, if the count then fits."""
+    start = next((at for at, line in enumerate(lines[:10]) if is_title(line) and lines.count(line) == 1), 0)
+    lines = lines[start:]  # what stands above the header is no label
     for entries in ("\n".join(lines).strip().split("\n"), list(filter(None, lines))):
-        has_header = is_title(entries[0]) or (len(entries) > len(cells) and entries[0] not in entries[1:])
+        has_header = entries[0] not in entries[1:] and (is_title(entries[0]) or len(entries) > len(cells))
         labels = entries[int(has_header) :]
         names_other_cells = len(set(labels)) == len(labels) and not all(name.isdigit() for name in cells)
         if len(labels) == len(cells) and not names_other_cells:

@@ -14,15 +14,21 @@ from typing import IO, Any
 from ..errors import InputError
 
 OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
 _HEAD_BYTES = 4_000_000
 _HEAD_LINES = 40
 _SEPARATORS = "\t;,| "
 _TITLE_WORD = re.compile(
-    r"(cell|gene|feature|barcode|bc|well|ensembl|symbol|name|short|id|index|type|label|cluster|annotation|sample"
-    r"|orig|ident|seurat|s)+"
+    r"((cell|gene|feature|barcode|ensembl|symbol|name|short|id|index|type|label|cluster|annotation|sample|orig|ident"
+    r"|seurat)s?)+"
 )
 
 Row = tuple[int, list[str]]  # a line number and its fields
+
+
+def suffix_of(path: Path) -> str:
+    """The ending that names the format, under any that names a compression."""
+    return (Path(path.stem) if path.suffix.lower() in OPENERS else path).suffix.lower()
 
 
 def read_rows(path: Path, encoding: str | None = None) -> tuple[Iterator[Row], str]:
@@ -37,7 +43,7 @@ def split_lines(path: Path, encoding: str | None, separators: str = _SEPARATORS)
     if encoding is None:
         with opener(path, "rb") as file:
             head = file.read(_HEAD_BYTES) + file.readline()
-        encoding = decoded(head + b"\n" * (len(head) % 2)).original_encoding  # no half of a UTF-16 character
+        encoding = decoded(head + b"\n" * (2 - len(head) % 2)).original_encoding  # UTF-16 needs an even length
 
     def lines() -> Iterator[str]:
         with opener(path, "rt", encoding=encoding, newline="") as file:
@@ -60,7 +66,8 @@ def decoded(text: bytes) -> Any:
 def is_title(field: str) -> bool:
     """Whether this is what people and tools write above a list of cells, genes or labels."""
     words = re.findall(r"[a-z]+|\d+", field.lower())
-    return bool(words) and (field in ("x", "V1") or all(map(_TITLE_WORD.fullmatch, words)))
+    is_plain_words = bool(words) and all(map(_TITLE_WORD.fullmatch, words)) and field.upper() != "IDS"  # a gene
+    return is_plain_words or field in ("x", "V1", "bc_wells")
 
 
 def _fit(lines: list[str], separator: str) -> tuple[bool, bool]:

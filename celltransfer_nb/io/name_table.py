@@ -1,20 +1,26 @@
 """Small files of names that a person edits: the table of `celltransfer match`, and marker lists."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ..errors import InputError
-from .delimited import read_rows
+from ..prepare.notes import some
+from .delimited import Row, from_header, read_rows
+from .faults import reading
+from .workbooks import WORKBOOK_SUFFIX, read_sheets
 
 
 def read_name_table(path: Path, encoding: str | None = None) -> pd.DataFrame:
     """All as text, with empty fields missing."""
     if not path.is_file():
         raise InputError(f"There is no file at {path}.")
-    header, *rows = (row for _, row in read_rows(path, encoding)[0])
+    with reading(path):
+        found = _only_sheet(path) if path.suffix.lower() == WORKBOOK_SUFFIX else read_rows(path, encoding)[0]
+        header, *rows = (row for _, row in found)
     if all(len(row) == len(header) + 1 for row in rows):  # R writes nothing above the row names
         header = ["", *header]
     fields = pd.DataFrame([header, *rows], dtype=object).fillna("")
@@ -32,3 +38,13 @@ def read_marker_file(path: Path, encoding: str | None = None) -> Any:
         return json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f'{path} should hold marker lists, such as {{"B": ["MS4A1", "CD79A"]}}. {error}') from error
+
+
+def _only_sheet(path: Path) -> Iterator[Row]:
+    sheets = read_sheets(path)
+    if len(sheets) > 1:
+        raise InputError(
+            f"{path.name} has several sheets ({some(sheets)}). Save the right one as CSV, or as a workbook of its own."
+        )
+    (rows,) = sheets.values()
+    return from_header(rows, path)

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Collection
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal
 
@@ -12,26 +13,31 @@ import zarr
 
 from ..errors import InputError, InputWarning
 from ..prepare.lazy import loaded
+from .archives import ARCHIVE_SUFFIXES, unpacked
 from .cell_table import add_cell_table
-from .delimited import OPENERS
+from .delimited import OPENERS, TABLE_SUFFIXES, suffix_of
 from .faults import reading
+from .folders import is_matrix_folder, is_zarr, one_sample_in
 from .h5ad_zarr import open_store
 from .loom import read_loom
 from .matrix_table import read_matrix_table
+from .mtx import is_mtx, read_mtx
 from .r_data import R_SUFFIXES, read_r_file
-from .tenx import matrices_in, read_10x_h5, read_10x_mtx
+from .tenx import matrix_groups, read_10x_h5
+from .workbooks import WORKBOOK_SUFFIX
 from .zarr_chunks import check_chunks
 
 LARGE_FILE = 100_000_000
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
-MATRIX_SUFFIXES = (".h5ad", ".zarr", ".h5", ".hdf5", ".loom", ".mtx", *R_SUFFIXES, *TABLE_SUFFIXES)
+SHEET_SUFFIXES = (*TABLE_SUFFIXES, WORKBOOK_SUFFIX)  # tables of labels, names or markers
+MATRIX_SUFFIXES = (".h5ad", ".zarr", ".h5", ".hdf5", ".loom", ".mtx", *R_SUFFIXES, *ARCHIVE_SUFFIXES, *TABLE_SUFFIXES)
 _ADVICE = {
     **dict.fromkeys([".qs", ".qs2", ".h5seurat"], "cannot be opened. In R, load it and save it with saveRDS."),
     **dict.fromkeys([".xlsx", ".xls", ".ods"], "is a workbook. Save its sheet as CSV."),
-    **dict.fromkeys([".zip", ".tar", ".tgz"], "is an archive. Unpack it first."),
+    **dict.fromkeys([".7z", ".rar"], "is an archive that cannot be opened. Unpack it first."),
     ".h5mu": "holds several modalities. Write its RNA part as h5ad: mdata['rna'].write_h5ad('cells.h5ad').",
 }
-_FORMATS = "h5ad, zarr, 10x h5, a 10x mtx folder, loom, CSV or TSV"
+_FORMATS = "h5ad, zarr, 10x h5, an mtx folder, rds, loom, CSV or TSV"
+_MAX_NESTING = 2  # GEO's tar may hold a sample's own
 
 
 def read(
@@ -44,18 +50,18 @@ def read(
     decimal: str | None = None,
     encoding: str | None = None,
 ) -> ad.AnnData:
-    """Open h5ad, zarr, 10x h5, a 10x mtx folder, loom, CSV or TSV.
+    """Open h5ad, zarr, 10x h5, an mtx folder, Seurat's or Bioconductor's rds or RData, loom, CSV or TSV.
 
     Parameters
     ----------
     path
-        The file or folder. Tables may be compressed (``.gz``, ``.bz2``, ``.xz``).
+        The file or folder, or a zip or tar archive of it. Tables may be compressed (``.gz``, ``.bz2``, ``.xz``).
     labels
-        A CSV or TSV table with a row per cell. Its columns are added to ``obs``, matched by cell name.
+        A CSV, TSV or xlsx table with a row per cell. Its columns are added to ``obs``, matched by cell name.
     backed
         Leave the matrices of an h5ad or zarr file on disk, to be read a block at a time.
     genes_in
-        Whether a table's genes are its rows or its columns. By default their names tell.
+        Whether the genes of a table or an mtx file are its rows or its columns. By default their names tell.
     annotations
         Titles of a table's columns or rows that hold numbers but not expression. Text is found by itself, and so
         are usual titles such as ``cluster``.
@@ -64,31 +70,32 @@ def read(
     encoding
         A table's encoding, if it is none of UTF-8, UTF-16 and Windows-1252.
     """
-    path = _existing(path)
-    with reading(path):
-        doubt = check_chunks(path, zarr.open_group(path, mode="r")) if is_zarr(path) else None
-        if suffix_of(path) in TABLE_SUFFIXES and path.is_file():
-            named = [annotations] if isinstance(annotations, str) else annotations
-            adata = read_matrix_table(path, genes_in=genes_in, decimal=decimal, encoding=encoding, annotations=named)
-        else:
-            adata = _read_binary(path, backed)
+    named = [annotations] if isinstance(annotations, str) else annotations
+    with ExitStack() as temporary:
+        given = _existing(path, _ADVICE)
+        file, is_temporary = _find_matrix(given, temporary)
+        with reading(file):
+            doubt = check_chunks(file, zarr.open_group(file, mode="r")) if is_zarr(file) else None
+            if file.is_file() and is_mtx(file):
+                adata = read_mtx(file, genes_in, encoding)
+            elif file.is_file() and suffix_of(file) in TABLE_SUFFIXES:
+                adata = read_matrix_table(
+                    file, genes_in=genes_in, decimal=decimal, encoding=encoding, annotations=named
+                )
+            else:
+                adata = _read_binary(file, backed and not is_temporary)
     if doubt:
         warnings.warn(doubt, InputWarning, stacklevel=2)
     if labels is not None:
-        table = _existing(labels)
+        table = _existing(labels, _ADVICE.keys() - {WORKBOOK_SUFFIX})
         with reading(table):
             add_cell_table(adata.obs, table, encoding)
     return adata
 
 
-def suffix_of(path: Path) -> str:
-    """The ending that names the format, under any that names a compression."""
-    return (Path(path.stem) if path.suffix.lower() in OPENERS else path).suffix.lower()
-
-
 def is_readable(path: Path) -> bool:
     """Whether `read` would try this file or folder, by its name alone."""
-    return is_zarr(path) or bool(matrices_in(path)) if path.is_dir() else suffix_of(path) in MATRIX_SUFFIXES
+    return is_zarr(path) or is_matrix_folder(path) if path.is_dir() else suffix_of(path) in MATRIX_SUFFIXES
 
 
 def holds_cells(path: Path) -> bool:
@@ -108,17 +115,28 @@ def is_large(path: Path) -> bool:
     return sum(file.stat().st_size for file in files if file.is_file()) > LARGE_FILE
 
 
-def is_zarr(path: Path) -> bool:
-    return (path / ".zgroup").exists() or (path / "zarr.json").exists()
-
-
-def _existing(given: str | os.PathLike[str]) -> Path:
+def _existing(given: str | os.PathLike[str], refused: Collection[str]) -> Path:
     path = Path(given).expanduser()
     if not path.exists():
         raise InputError(f"There is no file or folder {str(given)!r}. Check the name and the current folder.")
-    if path.is_file() and (advice := _ADVICE.get(suffix_of(path))):
-        raise InputError(f"{path.name} {advice}")
+    if path.is_file() and suffix_of(path) in refused:
+        raise InputError(f"{path.name} {_ADVICE[suffix_of(path)]}")
     return path
+
+
+def _find_matrix(path: Path, temporary: ExitStack) -> tuple[Path, bool]:
+    """The file or zarr store to read, and whether it was unpacked, to last only as long as `temporary`."""
+    if path.is_dir() and not is_zarr(path):
+        with reading(path):
+            path = one_sample_in(path, str(path))
+    n_unpacked = 0
+    while path.is_file() and suffix_of(path) in ARCHIVE_SUFFIXES:
+        if n_unpacked == _MAX_NESTING:
+            raise InputError(f"{path.name} lies inside {_MAX_NESTING} other archives. Unpack them first.")
+        with reading(path):
+            path = one_sample_in(temporary.enter_context(unpacked(path)), path.name)
+        n_unpacked += 1
+    return path, n_unpacked > 0
 
 
 def _read_binary(path: Path, backed: bool) -> ad.AnnData:
@@ -129,8 +147,6 @@ def _read_binary(path: Path, backed: bool) -> ad.AnnData:
         adata = open_store(root) if backed and "encoding-type" in root.attrs else ad.read_zarr(root)
         adata.uns = loaded(adata.uns)
         return adata
-    if path.is_dir() or suffix_of(path) == ".mtx":
-        return read_10x_mtx(path)
     if suffix_of(path) in R_SUFFIXES:
         return read_r_file(path)
     if path.suffix.lower() in OPENERS:
@@ -143,6 +159,6 @@ def _read_binary(path: Path, backed: bool) -> ad.AnnData:
             return open_store(h5py.File(path, "r")) if backed and "encoding-type" in file.attrs else ad.read_h5ad(path)
         if "row_attrs" in file:
             return read_loom(file)
-        if len(file) and ("matrix/barcodes" in file or all(f"{genome}/barcodes" in file for genome in file)):
+        if matrix_groups(file):
             return read_10x_h5(path, file)
     raise InputError(f"{path.name} is an HDF5 file, but holds no cells that can be read. Supply {_FORMATS}.")

@@ -20,7 +20,7 @@ Position = tuple[int, ...]
 
 def check_chunks(path: Path, root: zarr.Group) -> str | None:
     """Raise InputError for a chunk that cannot be zeros. Return a warning for one that is unlikely to be."""
-    doubtful = []
+    doubtful: list[str] = []
     for group, array in _arrays(root, [name for name in _CHECKED if name in root]):
         grid = [-(-length // step) for length, step in zip(array.shape, _steps(array), strict=True)]
         files = {at: f"{array.path}/{array.metadata.encode_chunk_key(at)}" for at in np.ndindex(*grid)}

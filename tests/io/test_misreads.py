@@ -73,6 +73,11 @@ def test_a_list_of_labels_is_one_column(labels, header, tmp_path):
     assert obs.fillna("").to_dict("list") == {header.strip() or "label": labels}
 
 
+@pytest.mark.parametrize("table", ["Run 3\n\nlabel\nB\nCD8 T\nB\n", "label,\nB,\nCD8 T,\nB,\n"])
+def test_a_list_of_labels_as_a_spreadsheet_saves_it(table, tmp_path):
+    assert labelled(tmp_path, list("xyz"), table).to_dict("list") == {"label": ["B", "CD8 T", "B"]}
+
+
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
