@@ -12,7 +12,7 @@ import celltransfer_nb as ct
 from celltransfer_nb.io import r_data
 from celltransfer_nb.prepare.matrix.expression import select_expression
 
-MADE = Path(__file__).with_name("r_samples")  # by write.R there
+MADE = Path(__file__).with_name("r_samples")  # by the scripts there
 COUNTS = pd.DataFrame(
     np.arange(24, dtype="f4").reshape(6, 4), [f"c{n}" for n in range(1, 7)], ["CD14", "LYZ", "MS4A1", "NKG7"]
 )
@@ -51,6 +51,15 @@ def test_split_layers_of_the_measured_assay_are_joined_in_the_cells_order():
     for title in ("label", "kind"):
         assert cells.obs[title].astype(object).fillna("-").tolist() == ["Mφ", "-", "T", "B", "T", "B"]
     assert set(cells.obs["latin"]) == {"naïve"}
+
+
+def test_an_experiment_gives_its_counts_tables_and_layouts():
+    cells = ct.read(MADE / "experiment.rds")
+    pd.testing.assert_frame_equal(cells.to_df(), COUNTS)
+    assert cells.obs["label"].astype(object).fillna("-").tolist() == list("BB-TTT")
+    assert cells.var["ID"].tolist() == ["id1", "id2", "id3", "id4"]
+    np.testing.assert_array_equal(cells.obsm["X_umap"].T.ravel(), np.arange(1, 13) + 0.5)
+    pd.testing.assert_frame_equal(ct.read(MADE / "profiles.rds").to_df(), COUNTS)
 
 
 def test_merged_samples_may_have_different_genes():

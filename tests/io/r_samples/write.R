@@ -1,4 +1,4 @@
-# Writes the R files beside it, which hold made-up counts. Needs SeuratObject 5.
+# Writes the R files beside it that hold Seurat 5's objects or a matrix, with made-up counts.
 library(SeuratObject)
 genes <- c("CD14", "LYZ", "MS4A1", "NKG7")
 counts <- Matrix::Matrix(0:23, 4, dimnames = list(genes, paste0("c", 1:6)), sparse = TRUE)
