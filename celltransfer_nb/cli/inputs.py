@@ -11,8 +11,13 @@ from ..datasets import catalogue
 from ..datasets.bundled import DATA
 from ..datasets.registry import cache_folder
 from ..errors import InputError
-from ..io.reading import is_zarr, suffix_of
+from ..io.delimited import TABLE_SUFFIXES, suffix_of
+from ..io.folders import is_zarr, samples_in
+from ..io.label_table import is_label_table
+from ..io.mtx import is_mtx
+from ..io.name_lists import role_in
 
+_ANNDATA_PARTS = {"X", "layers", "obs", "obsm", "obsp", "raw", "uns", "var", "varm", "varp"}
 _ROLES = {
     "reference": "the reference",
     "labels": "the table of --labels",
@@ -36,12 +41,15 @@ def only_adds_to(output: Path, query: Path) -> bool:
     """Whether `output` is the query's own h5ad or zarr, which is written again with all that it held."""
     if not _is_same(output, query):
         return False
-    if output.suffix.lower() == ".zarr":
-        return is_zarr(query)
-    if output.suffix.lower() != ".h5ad" or not h5py.is_hdf5(query):
+    if output.suffix.lower() == ".zarr" and is_zarr(query):
+        names = [part.name for part in query.iterdir() if part.name != "zarr.json" and not part.name.startswith(".")]
+    elif output.suffix.lower() == ".h5ad" and h5py.is_hdf5(query):
+        with h5py.File(query, "r") as file:
+            names = list(file)
+    else:
         return False
-    with h5py.File(query, "r") as file:  # whatever its name, it may be a 10x h5 or a loom
-        return "obs" in file and "var" in file
+    # Whatever its name, it may be a 10x h5 or a loom, or hold another program's data as well.
+    return _ANNDATA_PARTS.issuperset(name.partition(".")[0] for name in names)  # old files have "raw.X"
 
 
 def is_ready_made(path: Path) -> bool:
@@ -70,15 +78,24 @@ def _inputs(arguments: Namespace) -> Iterator[tuple[str, Path]]:
 def _would_change(output: Path, source: Path) -> bool:
     if is_zarr(source) and _is_within(output, source):
         return True
-    return any(_is_within(part, output) for part in _parts(source))
+    return output.exists() and any(_is_within(part, output) for part in _parts(source))
 
 
-def _parts(source: Path) -> list[Path]:
-    """An input, with the lists of cells and genes that go with a matrix file."""
-    if is_zarr(source) or not (source.is_dir() or suffix_of(source) == ".mtx"):
-        return [source]
-    folder = source if source.is_dir() else source.parent
-    return [source, *(file for name in ("barcodes", "features", "genes") for file in folder.rglob(f"*{name}.tsv"))]
+def _parts(source: Path) -> Iterator[Path]:
+    """An input, the matrices that a folder stands for, and the lists that go with a Matrix Market file."""
+    yield source
+    for matrix in samples_in(source) if source.is_dir() and not is_zarr(source) else [source]:
+        yield matrix
+        if matrix.is_file() and is_mtx(matrix):
+            yield from _possible_lists(matrix.parent)
+
+
+def _possible_lists(folder: Path) -> list[Path]:
+    """Where the files' names do not show which list the genes and the cells, any table could."""
+    tables = [file for file in folder.iterdir() if file.is_file() and suffix_of(file) in TABLE_SUFFIXES]
+    tables = [file for file in tables if not is_label_table(file)]
+    named = [file for file in tables if role_in(file.name)]
+    return named if {role_in(file.name) for file in named} == {"genes", "cells"} else tables
 
 
 def _is_within(path: Path, outer: Path) -> bool:

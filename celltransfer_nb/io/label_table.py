@@ -1,11 +1,17 @@
 """The two tables of labelled cells: every column, or only what Loupe and Seurat need."""
 
+import re
 import warnings
+from pathlib import Path
 
 import pandas as pd
 
 from ..errors import InputError, InputWarning
 from ..prepare.notes import some
+
+_FULL_TITLES = re.compile(r"cell[,\t].*_confidence")
+_SHORT_TITLES = re.compile(r"Barcode,[^,]+$")
+_LONGEST_TITLES = 100_000
 
 
 def full_table(obs: pd.DataFrame, key: str | None) -> pd.DataFrame:
@@ -25,6 +31,13 @@ def short_table(obs: pd.DataFrame, key: str | None) -> pd.DataFrame:
         message = f"The barcodes {some(repeated, 3)} repeat, so Loupe and Seurat cannot match this table to cells."
         warnings.warn(f"{message} Write one for each sample.", InputWarning, stacklevel=3)
     return obs[[label]].rename_axis(None).reset_index(names="Barcode", allow_duplicates=True)
+
+
+def is_label_table(path: Path) -> bool:
+    """Whether a file begins as one of these two tables does."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        titles = file.readline(_LONGEST_TITLES)
+    return bool(_FULL_TITLES.match(titles) or _SHORT_TITLES.match(titles))
 
 
 def _label_column(obs: pd.DataFrame, key: str | None) -> str | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from .atomic import drafting, flush, move_if_free, move_over
-from .reading import is_zarr
+from .folders import is_zarr
 
 Stamp = tuple[int, int] | None
 

@@ -25,14 +25,19 @@ def inputs(run):
     query.to_df().T.to_csv("counts.csv")
     query.obs.to_csv("cells.csv")
     ct.write(query, "query.zarr")
-    shutil.copy("cells.csv", "query.zarr")
+    ct.write(query, "more.zarr")
+    shutil.copy("cells.csv", "more.zarr")
     with h5py.File("tenx.h5ad", "w") as file:
         file["matrix/barcodes"] = [1]
+    Path("sample").mkdir()
+    shutil.copy("counts.csv", "sample")
     Path("tree.json").write_text("{}")
     Path("tenx").mkdir()
     mmwrite("tenx/matrix.mtx", query.X.T)
     Path("tenx/barcodes.tsv").write_text("\n".join(query.obs_names))
     Path("tenx/genes.tsv").write_text("\n".join(f"{gene}\t{gene}" for gene in query.var_names))
+    shutil.copytree("tenx", "odd")
+    Path("odd/genes.tsv").rename("odd/rows.tsv")
 
 
 @pytest.mark.parametrize(
@@ -42,11 +47,14 @@ def inputs(run):
         ("annotate tenx.h5ad reference.h5ad -o tenx.h5ad", "the query"),
         ("annotate tenx reference.h5ad -o tenx/barcodes.tsv", "the query"),
         ("annotate tenx/matrix.mtx reference.h5ad -o tenx/genes.tsv", "the query"),
+        ("annotate odd reference.h5ad -o odd/rows.tsv", "the query"),
+        ("annotate sample reference.h5ad -o sample/counts.csv", "the query"),
         ("annotate query.zarr reference.h5ad -o query.zarr/obs/labels.csv", "the query"),
         (f"annotate {PAIR} -o tenx/../reference.h5ad", "the reference"),
         ("annotate query.h5ad query.h5ad -o query.h5ad", "the reference"),
         (f"annotate {PAIR} --query-labels cells.csv -o cells.csv", "--query-labels"),
-        (f"annotate {PAIR} --labels query.zarr/cells.csv -o query.zarr", "--labels"),
+        (f"annotate {PAIR} --labels more.zarr/cells.csv -o more.zarr", "--labels"),
+        ("annotate more.zarr reference.h5ad -o more.zarr", "the query"),
         (f"annotate {PAIR} --hierarchy tree.json --save-model tree.json", "--hierarchy"),
         ("train reference.h5ad --genes-from counts.csv -o counts.csv", "--genes-from"),
         ("audit counts.csv --types counts.csv", "the reference"),
@@ -79,10 +87,11 @@ def test_a_zarr_query_takes_its_own_labels(run, inputs):
     assert ct.read("query.zarr").obs["celltransfer_best"].tolist() == clean_labels()
 
 
-def test_labels_can_be_written_again_beside_a_matrix(run, inputs):
-    line = "annotate tenx reference.h5ad -l cell_type -m linear -o tenx/labels.csv --overwrite"
+@pytest.mark.parametrize("option", ["-o", "--save-labels"])
+def test_labels_can_be_written_again_beside_a_matrix(option, run, inputs):
+    line = f"annotate tenx reference.h5ad -l cell_type -m linear {option} tenx/cell_types.csv --overwrite"
     assert run(line)[0] == run(f"{line} --key-added mine")[0] == 0
-    assert "mine" in pd.read_csv("tenx/labels.csv")
+    assert "mine" in pd.read_csv("tenx/cell_types.csv")
 
 
 @pytest.mark.parametrize("flag", ["", "--overwrite"])

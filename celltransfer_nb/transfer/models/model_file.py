@@ -13,8 +13,9 @@ from safetensors.torch import save
 from torch import Tensor
 
 from ...errors import InputError
+from ...io.folders import is_zarr
 from ...io.output import check_output
-from ...io.reading import holds_cells, is_zarr
+from ...io.reading import holds_cells
 
 FORMAT = "celltransfer-nb model"
 FORMAT_VERSION = 3
