@@ -11,6 +11,7 @@ from .genes.names import read_genes
 from .genes.space import GeneSpace, Links, differ_in_species, link, species_of
 from .genes.species import SPECIES
 from .matrix.expression import Expression
+from .matrix.footing import in_form, only_scaled, scaled_alike
 from .notes import Note, some, spread
 
 MIN_SHARED = 50
@@ -20,7 +21,7 @@ FEW_SHARED = 150
 
 def prepare(reference: Expression, query: Expression) -> tuple[Cells, Cells, list[Note]]:
     """Both sides on their shared genes. The notes are the whole report on matrices and genes."""
-    reference, query, scaling = _scaled_alike(reference, query)
+    reference, query, scaling = scaled_alike(reference, query)
     whole = GeneSpace.of(reference.genes, scaled=reference.scaled, partner=query.genes)
     links = link(query.genes, whole)
     matching = _describe(links, query, whole, "reference")
@@ -52,44 +53,17 @@ def prepare_reference(reference: Expression, genes: Iterable[str] | None = None)
 
 def prepare_query(query: Expression, space: GeneSpace) -> tuple[Cells, list[Note]]:
     """The query on a trained model's genes. Those it lacks are columns of zeros."""
-    fitting = _in_form(query, scaled=space.scaled)
+    fitting = in_form(query, scaled=space.scaled)
     if fitting is None and space.scaled:
         raise InputError(
             "The model was trained on scaled values, and the query has none. "
             "Train on the reference's counts or log data, or scale the query as the reference was."
         )
     if fitting is None:
-        raise _only_scaled(query, "the model was trained on counts or log data")
+        raise only_scaled(query, "the model was trained on counts or log data")
     links = link(fitting.genes, space)
     notes = [*_side_notes(fitting), *_describe(links, fitting, space, "model")]
     return Cells(fitting, space, links.columns, links.slots), notes
-
-
-def _in_form(expression: Expression, *, scaled: bool) -> Expression | None:
-    return next((form for form in [expression, *expression.counterparts] if form.scaled == scaled), None)
-
-
-def _scaled_alike(reference: Expression, query: Expression) -> tuple[Expression, Expression, list[Note]]:
-    if reference.scaled == query.scaled:
-        return reference, query, []
-    lacking = reference if reference.scaled else query
-    for scaled in (False, True):
-        first, second = _in_form(reference, scaled=scaled), _in_form(query, scaled=scaled)
-        if first and second:
-            message = (
-                f"The {lacking.side} has only scaled values, so both sides' scaled values were used. "
-                "If they were scaled apart and their mixes of types differ, labels suffer: supply its counts."
-            )
-            return first, second, [Note("both", "scale", message, "warning")] if scaled else []
-    # Scaling the other side too would centre each on its own mix of types, which moves cells into wrong ones.
-    raise _only_scaled(lacking, "the other side has counts or log data")
-
-
-def _only_scaled(expression: Expression, other: str) -> InputError:
-    return InputError(
-        f"The {expression.side} has only {expression.scale}, while {other}, so the two cannot be compared. "
-        f"Supply the {expression.side}'s counts or log-normalised values in X, a layer or .raw."
-    )
 
 
 def _side_notes(expression: Expression) -> list[Note]:

@@ -72,6 +72,12 @@ def logged(cells, total=1e4, base=np.e):
     return np.log1p(per_total(cells, total)) / np.log(base)
 
 
+def like_tpm(cells):
+    """Values that never were whole."""
+    cells.X.data *= np.random.default_rng(0).uniform(0.3, 3, cells.X.nnz).astype(np.float32)
+    return cells
+
+
 def scaled(cells):
     values = logged(cells)
     return (values - values.mean(0)) / values.std(0)

@@ -10,7 +10,7 @@ from scipy import sparse
 import celltransfer_nb as ct
 from celltransfer_nb.prepare.matrix.expression import select_expression
 from celltransfer_nb.prepare.pairing import prepare_reference
-from tests.prepare.forms import assert_same, clean, logged, per_total, prepared, remade, sides, with_features
+from tests.prepare.forms import assert_same, clean, like_tpm, logged, per_total, prepared, remade, sides, with_features
 from tests.simulate import simulate
 
 on_each_side = pytest.mark.parametrize("side", ["reference", "query"])
@@ -26,12 +26,6 @@ def counts(cells):
 
 def renormalised(cells):
     return per_total(remade(cells, sparse.csr_matrix(logged(cells))))
-
-
-def like_tpm(cells):
-    """Values that never were whole."""
-    cells.X.data *= np.random.default_rng(0).uniform(0.3, 3, cells.X.nnz).astype(np.float32)
-    return cells
 
 
 MENDED = {

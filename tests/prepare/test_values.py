@@ -8,12 +8,13 @@ from scipy import sparse
 import celltransfer_nb as ct
 from celltransfer_nb.prepare.matrix.expression import select_expression
 from celltransfer_nb.prepare.matrix.rows import as_block
-from celltransfer_nb.prepare.pairing import prepare_reference
+from celltransfer_nb.prepare.pairing import prepare, prepare_reference
 from tests.prepare.forms import (
     annotated,
     assert_same,
     clean,
     clean_labels,
+    like_tpm,
     logged,
     per_total,
     prepared,
@@ -124,10 +125,40 @@ def test_the_best_matrix_is_used(side, name):
     assert words in assert_same(*sides(side, change))
 
 
-def test_scaled_values_on_both_sides_work_as_they_are():
-    reference, query = (remade(cells, scaled(cells)) for cells in map(clean, ("reference", "query")))
+def test_sides_that_were_scaled_together_work_as_they_are():
+    both = ad.concat([clean("reference"), clean("query")])
+    both = remade(both, scaled(both))
+    reference, query = both[:160].copy(), both[160:].copy()
     np.testing.assert_allclose(prepared(reference, query)[1], query.X[:, np.argsort(query.var_names)], atol=1e-5)
     assert (annotated(query, reference).obs["celltransfer_best"] == query.obs["cell_type"].astype(str)).mean() > 0.95
+
+
+@pytest.mark.parametrize("changed", [["reference"], ["query"], ["reference", "query"]])
+@pytest.mark.parametrize("values", [scaled, lambda cells: logged(cells) / logged(cells).std(0)])
+def test_a_scaling_that_left_no_record_is_undone_by_the_steps_of_counts(changed, values):
+    pair = {side: clean(side) for side in ("reference", "query")}
+    pair |= {side: remade(pair[side], values(pair[side])) for side in changed}
+    *found, notes = prepare(*(select_expression(cells, side) for side, cells in pair.items()))
+    genes = found[0].space.names
+    assert len(genes) > 220 and sum("unscaled by the steps" in note.message for note in notes) == len(changed)
+    for cells, side in zip(found, pair, strict=True):
+        np.testing.assert_allclose(cells.read(slice(None)).toarray(), logged(clean(side)[:, genes]), atol=0.01)
+
+
+@pytest.mark.filterwarnings("ignore:The query lacks genes")
+def test_real_cells_that_were_scaled_apart_and_clipped_keep_their_types():
+    cells = ct.datasets.demo()[0]
+    is_query = cells.obs["donor"] == "human3"
+    pair = cells[is_query & cells.obs["cell_type"].isin(["ductal", "acinar"])], cells[~is_query]
+    pair = (side[:, side.X.getnnz(0) > 30] for side in pair)
+    query, reference = (remade(side, scaled(side).clip(max=10)) for side in pair)
+    assert (annotated(query, reference).obs["celltransfer"].to_numpy(str) == query.obs["cell_type"]).mean() > 0.9
+
+
+def test_sides_that_were_scaled_apart_for_good_get_a_warning_unless_the_scale_is_given():
+    reference, query = (remade(cells, scaled(like_tpm(cells))) for cells in map(clean, ("reference", "query")))
+    assert "scaled apart" in prepared(reference, query)[2]
+    assert "scaled apart" not in prepared(reference, query, scale="scaled")[2]
 
 
 def test_scanpys_scaling_is_undone_on_both_sides():
@@ -153,14 +184,14 @@ def test_a_square_root_is_not_taken_for_a_log_of_some_odd_base():
 @on_each_side
 @pytest.mark.parametrize("values", [scaled, lambda cells: logged(cells) / logged(cells).std(0)])
 def test_scaled_values_on_one_side_say_what_to_supply(side, values):
-    reference, query = sides(side, lambda cells: remade(cells, values(cells)))
+    reference, query = sides(side, lambda cells: remade(cells, values(like_tpm(cells))))
     with pytest.raises(ct.InputError, match=f"Supply the {side}'s counts"):
         annotated(query, reference)
     assert "celltransfer" not in query.obs
 
 
 def test_a_scaled_side_meets_the_other_sides_scaled_matrix_with_a_warning():
-    query = remade(cells := clean("query"), scaled(cells))
+    query = remade(cells := clean("query"), scaled(like_tpm(cells)))
     assert "both sides' scaled values were used" in prepared(scaled_with_raw(clean("reference")), query)[2]
 
 

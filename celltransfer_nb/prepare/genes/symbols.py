@@ -95,7 +95,7 @@ def as_human(folded: np.ndarray, species: str) -> np.ndarray:
     if species == "human":
         return folded
     names = human_names(species)
-    return text_array([names.get(name, name) for name in folded])
+    return text_array([names.get(name, name) for name in map(str, folded)])
 
 
 def orthologue_groups(folded: np.ndarray, species: str) -> np.ndarray:

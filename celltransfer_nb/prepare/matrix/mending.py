@@ -61,7 +61,7 @@ def mended(sample: sparse.csr_array, genes: np.ndarray, scale: Scale, noted_base
 def _refuse_several_scales(cells: sparse.csr_array) -> np.ndarray:
     """Returns the cells' `log_rates`."""
     rates = log_rates(cells)
-    names = [] if are_scattered(rates) else scale_names(rates)
+    names: list[str] = [] if are_scattered(rates) else scale_names(rates).tolist()
     found = [name for name, n_cells in Counter(names).most_common() if name and n_cells >= 3]
     too_high = cells.max(axis=1).toarray() > 4 * HIGHEST_LOG
     if too_high.sum() >= 3 and (are_flat(cells) | are_logs(rates)).sum() >= 3:

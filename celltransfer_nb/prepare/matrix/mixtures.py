@@ -1,7 +1,7 @@
 """Matrices in which some cells are counts and others logs, as when samples from two pipelines were joined."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +13,8 @@ from .steps import are_logs, log_rates
 _WITNESSES = 32  # cells of each kind that are looked at
 
 
-class LogCounts(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class LogCounts:
     """Takes the log of the cells that hold whole numbers, to the base that the others have."""
 
     base: float

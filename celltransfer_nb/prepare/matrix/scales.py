@@ -22,6 +22,10 @@ class Scale:
     base: float = math.e
     proven: bool = True  # by the values, and not just likely from their range
 
+    @property
+    def is_given(self) -> bool:
+        return self.evidence == _GIVEN
+
     def __str__(self) -> str:
         log = next((name for name, base in BASES.items() if base == self.base), f"log base {self.base:.3g}")
         names = {"counts": "counts", "linear": LINEAR, "log": log, "scaled": "scaled values"}

@@ -1,7 +1,7 @@
 """Values that were logged twice, and the way back."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,8 @@ from .scales import HIGHEST_LOG, from_totals
 from .steps import BASES, are_logs, are_scattered, log_rates
 
 
-class UndoLog(NamedTuple):
+@dataclass(frozen=True)
+class UndoLog:
     base: float
 
     def __call__(self, cells: sparse.csr_array) -> sparse.csr_array:
