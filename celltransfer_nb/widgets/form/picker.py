@@ -6,7 +6,7 @@ from functools import partial
 import ipywidgets as widgets
 from anndata import AnnData
 
-from ...datasets import catalogue
+from ...datasets.catalogue import at_hand, entries, entry, search
 from ...transfer.suggest import suggest
 from ..components import controls
 from ..components.messages import Message
@@ -19,10 +19,10 @@ class Picker(widgets.VBox):
     """Looking at a reference downloads nothing. Only the button hands its name to `chosen`."""
 
     def __init__(self, chosen: Callable[[str], None]) -> None:
-        entries = catalogue.entries().values()
+        every = entries().values()
         self.words = widgets.Text(description="Search", placeholder="a tissue or a cell type", **FIELD)
-        self.species = controls.menu("Species", _any_of(one.species for one in entries), self._search, **FIELD)
-        self.tissue = controls.menu("Tissue", _any_of(one.tissue for one in entries), self._search, **FIELD)
+        self.species = controls.menu("Species", _any_of(one.species for one in every), self._search, **FIELD)
+        self.tissue = controls.menu("Tissue", _any_of(one.tissue for one in every), self._search, **FIELD)
         self.found = widgets.Select(description="Found", rows=6, **FIELD)
         self.about = Message()
         self.use = controls.button("Use this reference", lambda: chosen(self.found.value), layout={"width": "auto"})
@@ -40,7 +40,7 @@ class Picker(widgets.VBox):
     def _search(self) -> None:
         found = [
             (f"{one.name} ({len(one.type_names)} types)", one.name)
-            for one in catalogue.search(self.words.value)
+            for one in search(self.words.value)
             if self.species.value in ("", one.species) and self.tissue.value in ("", one.tissue)
         ]
         controls.offer(self.found, found)
@@ -51,7 +51,7 @@ class Picker(widgets.VBox):
         if self.found.value is None:
             self.about.say("No reference matches. Try another word, or use marker lists.")
             return
-        one = catalogue.entry(self.found.value)
+        one = entry(self.found.value)
         self.about.say(f"{one.covers} Types: {', '.join(one.type_names)}. From {one.citation}. It is {one.status}.")
 
 
@@ -83,7 +83,7 @@ class Suggestion(widgets.VBox):
         self.message.say(f"{'Downloading and comparing' if download else 'Comparing'} the ready-made references…")
         with self.message.catching():
             table = suggest(query, download=download)
-            best, n_absent = table.iloc[0], len(catalogue.entries()) - len(catalogue.at_hand())
+            best, n_absent = table.iloc[0], len(entries()) - len(at_hand())
             absent = f" {n_absent} more are not downloaded, and your tissue may be among them." if n_absent else ""
             self.message.say(
                 f"Of {len(table)} ready-made references, {best['name']} fits best. {best['covers']}{absent}"
