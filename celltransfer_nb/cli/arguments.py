@@ -23,7 +23,7 @@ examples:
   celltransfer annotate filtered_feature_bc_matrix pancreas.model -o labelled.h5ad
   celltransfer report labelled.h5ad -o report.html
 
-Cells may be in h5ad, zarr, 10x h5, a 10x mtx folder, loom, CSV or TSV.
+Cells may be in h5ad, zarr, 10x h5, an mtx folder, rds, RData, loom, CSV or TSV, or in a zip or tar of those.
 Exit codes: 0 done, {REFUSED} input refused, {USAGE} wrong arguments, {SYSTEM_FAULT} disk or memory, \
 {INTERRUPTED} interrupted."""
 
@@ -142,11 +142,11 @@ def _add_pair(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         help="files of labelled cells, names from `celltransfer references`, or a model from `celltransfer train`",
     )
-    markers = "the reference's CSV, TSV or JSON file holds marker genes for each type, not cells"
+    markers = "the reference's CSV, TSV, xlsx or JSON file holds marker genes for each type, not cells"
     parser.add_argument("--markers", action="store_true", help=markers)
     _add_reference(parser, "--reference-")
     query = parser.add_argument_group("query")
-    query.add_argument("--query-labels", type=Path, metavar="TABLE", help="a CSV or TSV of donors, clusters and such")
+    query.add_argument("--query-labels", type=Path, metavar="TABLE", help="a table of donors, clusters and such")
     _add_matrix(query, "--")
     _add_tables(parser)
 
@@ -155,12 +155,12 @@ def _add_reference(parser: argparse.ArgumentParser, prefix: str, *, hierarchy: b
     group = parser.add_argument_group("reference")
     column = "the column of cell types; repeat it for levels, from coarse to fine; leave out to list likely ones"
     group.add_argument("-l", "--label-key", action="append", metavar="COLUMN", help=column)
-    table = "a CSV or TSV with that column, a row per cell; one for each reference"
+    table = "a CSV, TSV or xlsx table with that column, a row per cell; one for each reference"
     group.add_argument("--labels", type=Path, action="append", metavar="TABLE", help=table)
     if hierarchy:
         parents = "ontology, or a JSON file of each parent's types"
         group.add_argument("--hierarchy", metavar="PARENTS", help=parents)
-    names = "new names: a CSV or TSV with the columns type and name, such as that of `celltransfer match`"
+    names = "new names: a table with the columns type and name, such as that of `celltransfer match`"
     group.add_argument("--label-map", type=Path, metavar="TABLE", help=names)
     _add_matrix(group, prefix)
 
@@ -172,7 +172,7 @@ def _add_matrix(group: Any, prefix: str) -> None:
 
 
 def _add_tables(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("CSV and TSV, where a file does not show it")
+    group = parser.add_argument_group("CSV, TSV and mtx, where a file does not show it")
     group.add_argument("--genes-in", choices=("rows", "columns"), help="the tables' orientation")
     group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     group.add_argument("--encoding", help="if it is none of UTF-8, UTF-16 and Windows-1252")

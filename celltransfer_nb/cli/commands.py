@@ -15,7 +15,7 @@ import celltransfer_nb as ct
 from ..datasets import catalogue
 from ..errors import InputError
 from ..io.name_table import read_marker_file
-from ..io.reading import TABLE_SUFFIXES as TEXT_SUFFIXES
+from ..io.reading import SHEET_SUFFIXES as TEXT_SUFFIXES
 from ..io.reading import holds_cells, is_large, read, suffix_of
 from ..io.writing import LABELS_SUFFIXES, OUTPUT_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, write, write_table
 from ..results.fields import Fields

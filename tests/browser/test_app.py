@@ -52,6 +52,9 @@ def test_from_files_to_downloads(jupyter, tmp_path):
         assert table["celltransfer"][:2].tolist() == ["mine", "mine"] and "'=beta" in set(table["celltransfer"])
         assert cells.obs["celltransfer_best"].tolist() == query.obs["cell_type"].tolist()
         assert (cells.X != query.X).nnz == 0 and "A person corrected <b>2</b>" in report
+        assert "<td>mine.h5ad</td>" in report and "<td>counts.csv</td>" in report
+        short = pd.read_csv(downloaded(page, "For Loupe or Seurat", tmp_path / "short.csv"))
+        assert short.columns.tolist() == ["Barcode", "celltransfer"] and short["celltransfer"][0] == "mine"
 
         code = page.locator("pre", has_text="reference = ct.read").inner_text()
         same = "query.obs['celltransfer_confidence'].equals(form.query.obs['celltransfer_confidence'])"

@@ -132,10 +132,12 @@ class App(widgets.VBox):
         self.query_source.keep()
         fields, message, save = Fields(query), Message(), functools.partial(write, query, overwrite=True)
         self.explorer = explore(query, model=self.model)
+        names = {"query_name": self.query_source.name, "reference_name": self.references.name}
         downloads = [
             Download("Labels (CSV)", message, "labels.csv", save),
+            Download("For Loupe or Seurat", message, "barcode_labels.csv", functools.partial(save, labels_only=True)),
             Download("Everything (h5ad)", message, "labelled.h5ad", save),
-            Download("Report (HTML)", message, "report.html", functools.partial(_report, query)),
+            Download("Report (HTML)", message, "report.html", functools.partial(_report, query, **names)),
         ]
         self._results.children = [
             *(_heading("4. Explore and correct"), self.explorer),
@@ -162,10 +164,10 @@ class App(widgets.VBox):
         )
 
 
-def _report(query: AnnData, path: Path) -> None:
+def _report(query: AnnData, path: Path, **names: Any) -> None:
     from ...plots.report import report
 
-    report(query, path)
+    report(query, path, **names)
 
 
 def _heading(text: str) -> widgets.HTML:

@@ -54,6 +54,14 @@ class ReferenceStep(widgets.VBox):
         return arguments
 
     @property
+    def name(self) -> str | None:
+        """What a report calls the references. None leaves that to the result, which knows the ready-made ones."""
+        sources = [choice.source for choice in self.choices if choice.source.loaded is not None]
+        if isinstance(self.loaded, Model) or not any(source.name for source in sources):
+            return None
+        return "; ".join(source.name or name_of(source.loaded, "marker lists") for source in sources)
+
+    @property
     def code(self) -> str:
         """The Python that makes `reference` and, for several, `matches`."""
         code = self._of_each(lambda choice: choice.source.code) or self.choices[0].source.code or "..."

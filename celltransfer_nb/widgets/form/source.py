@@ -10,7 +10,8 @@ import ipywidgets as widgets
 from anndata import AnnData
 
 from ... import datasets
-from ...io.reading import TABLE_SUFFIXES, holds_cells, is_large, is_readable, read, suffix_of
+from ...io.folders import is_matrix_folder
+from ...io.reading import SHEET_SUFFIXES, TABLE_SUFFIXES, holds_cells, is_large, is_readable, read, suffix_of
 from ...results.columns import Columns
 from ...transfer.models.model import Model, load
 from ..components import controls
@@ -44,11 +45,15 @@ _ELSEWHERE = "Another path on the server…"
 def files_under(folder: Path, depth: int = MAX_DEPTH) -> Iterator[Path]:
     """What could be opened, the nearest first."""
     entries = sorted(path for path in folder.glob("[!._]*") if os.access(path, os.R_OK))
-    found = [path for path in entries if is_readable(path) or path.suffix in MODEL_SUFFIXES]
+    found = [path for path in entries if is_readable(path) or path.suffix.lower() in (*MODEL_SUFFIXES, *SHEET_SUFFIXES)]
     yield from found
     for path in entries:
         if depth > 1 and path.is_dir() and path not in found and not (path / "pyvenv.cfg").exists():
             yield from files_under(path, depth - 1)
+
+
+def _has_orientation(path: Path) -> bool:
+    return is_matrix_folder(path) if path.is_dir() else suffix_of(path) in (*TABLE_SUFFIXES, ".mtx")
 
 
 class Source(widgets.VBox):
@@ -85,8 +90,15 @@ class Source(widgets.VBox):
             [("Choose…", ""), *((label, label) for label in self.more_choices), *examples, (_ELSEWHERE, _ELSEWHERE)],
             files,
         )
-        tables = [path for path in files if suffix_of(path) in TABLE_SUFFIXES]
+        tables = [path for path in files if suffix_of(path) in SHEET_SUFFIXES]
         self._offer(self.table, [("None: labels and donors, if any, are in the file", "")], tables)
+
+    @property
+    def name(self) -> str | None:
+        """What a report calls the data. It has no folders, since reports are sent to others."""
+        if isinstance(self.choice.value, Example):
+            return self.choice.label.removeprefix("Example: ").replace("; downloads", "")
+        return None if (file := self._file()) is None else file.name
 
     def keep(self) -> None:
         """If a person corrects these cells, choosing them again after other data gives this object back."""
@@ -116,7 +128,7 @@ class Source(widgets.VBox):
         file = self._file()
         controls.show(self.path, self.choice.value == _ELSEWHERE)
         controls.show(self._table_row, file is not None and not isinstance(self.loaded, Model))
-        controls.show(self.genes_in, file is not None and suffix_of(file) in TABLE_SUFFIXES)
+        controls.show(self.genes_in, file is not None and _has_orientation(file))
 
     def _load(self, change: Any) -> None:
         if self._listing:
