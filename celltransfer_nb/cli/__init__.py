@@ -11,7 +11,7 @@ from .arguments import INTERRUPTED, REFUSED, SYSTEM_FAULT, build_parser
 
 # Messages are written for Python, where these options are arguments.
 _ARGUMENT = re.compile(
-    r"(?:\w+=\S*(?: or \w+=\S*)? \((--[\w-]+)\))|\b(label_key|label_map|batch_key|(?:scale|encoding)=(?!'))"
+    r"(?:\w+=\S*(?: or \w+=\S*)? \((--[\w-]+(?: zero)?)\))|\b(label_key|label_map|batch_key|(?:scale|encoding)=(?!'))"
 )
 
 

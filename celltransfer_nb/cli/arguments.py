@@ -12,6 +12,7 @@ _OVERVIEW = f"""\
 examples:
   celltransfer demo
   celltransfer annotate filtered_feature_bc_matrix human-blood --save-labels labels.csv
+  celltransfer annotate samples.csv human-blood -o study.h5ad --report study.html
   celltransfer references mouse lung
   celltransfer suggest query.h5ad
   celltransfer annotate query.h5ad markers.csv --markers
@@ -117,6 +118,9 @@ def build_parser() -> argparse.ArgumentParser:
     _add_output(report, "the page to write (default: QUERY.html in this folder)")
     report.add_argument("--truth-key", metavar="COLUMN", help="a column of known labels to score against")
     report.add_argument("--sample-key", metavar="COLUMN", help="a column of samples, to show each one's mix of types")
+    report.add_argument(
+        "--condition-key", metavar="COLUMN", help="a column of conditions, to test how the mixes differ"
+    )
     report.add_argument("--level", help="the level of the types to show (default: the finest)")
     report.add_argument("--title", help="the page's heading")
     report.add_argument("--key", help="the --key-added that annotate was given")
@@ -135,7 +139,7 @@ def _add_output(parser: argparse.ArgumentParser, text: str, **options: Any) -> N
 
 
 def _add_pair(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("query", type=Path, help="the cells to label")
+    parser.add_argument("query", type=Path, help="the cells to label: a sample, a folder of samples or a sample sheet")
     parser.add_argument(
         "reference",
         type=Path,
@@ -147,6 +151,10 @@ def _add_pair(parser: argparse.ArgumentParser) -> None:
     _add_reference(parser, "--reference-")
     query = parser.add_argument_group("query")
     query.add_argument("--query-labels", type=Path, metavar="TABLE", help="a table of donors, clusters and such")
+    more = "further samples to label with the first, as one study"
+    query.add_argument("--more-samples", type=Path, nargs="+", action="extend", metavar="SAMPLE", help=more)
+    missing = "what to do with a gene that only some samples list (default: drop, with a warning)"
+    query.add_argument("--missing-genes", choices=("drop", "zero"), help=missing)
     _add_matrix(query, "--")
     _add_tables(parser)
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
@@ -12,11 +13,13 @@ from anndata import AnnData
 
 import celltransfer_nb as ct
 
+from ..analysis.sample_fit import sample_fit
 from ..datasets import catalogue
 from ..errors import InputError
 from ..io.name_table import read_marker_file
 from ..io.reading import SHEET_SUFFIXES as TEXT_SUFFIXES
 from ..io.reading import holds_cells, is_large, read, suffix_of
+from ..io.study import study_of
 from ..io.writing import LABELS_SUFFIXES, OUTPUT_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, write, write_table
 from ..results.fields import Fields
 from ..results.names import DEFAULT_KEY
@@ -57,7 +60,7 @@ def annotate(arguments: Namespace) -> None:
     options = _given(arguments, *_TRAINING, *_MATRICES, *lines, "adapt", "groupby", "key_added") | naming(arguments)
     model = ct.annotate(query, reference, progress=not arguments.quiet, return_model=True, **options)
     fields = Fields(query, arguments.key_added or DEFAULT_KEY)
-    fields.record.params["query_file"] = file_name(arguments.query)
+    fields.record.params["query_file"] = "; ".join(map(file_name, _query_paths(arguments)))
     if isinstance(reference, ct.Model):
         fields.record.params["model_file"] = file_name(arguments.reference[0])
     else:
@@ -71,6 +74,8 @@ def annotate(arguments: Namespace) -> None:
     counts = fields.labels.value_counts().loc[lambda counts: counts > 0]
     table = pd.DataFrame({"cells": counts, "share": counts / query.n_obs})
     _print(table.to_string(formatters={"cells": "{:,}".format, "share": "{:.1%}".format}))
+    if study_of(query):
+        _print(f"\n{_sample_lines(sample_fit(query, key=fields.key))}")
 
 
 def train(arguments: Namespace) -> None:
@@ -128,7 +133,7 @@ def report(arguments: Namespace) -> None:
     path = arguments.output or Path(f"{_stem(arguments.query)}.html")
     outputs = _outputs(arguments)
     outputs.add(path, suffixes=PAGE_SUFFIXES)
-    options = _given(arguments, "truth_key", "sample_key", "level", "title", "key")
+    options = _given(arguments, "truth_key", "sample_key", "condition_key", "level", "title", "key")
     query = _read(arguments, arguments.query)
     if "query_file" not in Fields(query, arguments.key or DEFAULT_KEY).record.params:
         options["query_name"] = file_name(arguments.query)
@@ -147,6 +152,10 @@ def _given(arguments: Namespace, *names: str) -> dict[str, Any]:
 
 def _stem(path: Path) -> str:
     return Path(path.resolve().name.removesuffix(".gz")).stem
+
+
+def _query_paths(arguments: Namespace) -> list[Path]:
+    return [arguments.query, *(arguments.more_samples or [])]
 
 
 def _reference_files(arguments: Namespace) -> dict[str, str]:
@@ -181,21 +190,22 @@ def _add_model(outputs: Outputs, path: Path | None) -> None:
         check_holds_no_data(path.expanduser())
 
 
-def _read(arguments: Namespace, path: Path, labels: Path | None = None) -> AnnData:
-    _tell(arguments, f"Reading {path}")
+def _read(arguments: Namespace, path: Path, labels: Path | None = None, more: Sequence[Path] = ()) -> AnnData:
+    _tell(arguments, f"Reading {', '.join(map(str, [path, *more]))}")
     # Only an h5ad, and not on Windows, can go on being read while a new file takes its name.
     outputs = arguments.output if arguments.command == "annotate" else []
     replaced = any(only_adds_to(output.expanduser(), path.expanduser()) for output in outputs)
     can_stay_on_disk = not replaced or (path.is_file() and sys.platform != "win32")
+    may_be_several = bool(more) or suffix_of(path) not in (".h5ad", ".zarr")
     return read(
-        path,
+        [path, *more] if more else path,
         labels=labels,
-        backed=is_large(path) and can_stay_on_disk,
+        backed=(may_be_several or is_large(path)) and can_stay_on_disk,
         annotations=[
             *_given(arguments, "label_key").get("label_key", []),
             *_given(arguments, "batch_key", "groupby").values(),
         ],
-        **_given(arguments, "genes_in", "decimal", "encoding"),
+        **_given(arguments, "genes_in", "decimal", "encoding", "missing_genes"),
     )
 
 
@@ -204,7 +214,7 @@ def _read_pair(arguments: Namespace) -> tuple[AnnData, Any]:
     first, *more = arguments.reference
     is_model = not more and not _holds_markers(arguments, first) and not holds_cells(first)
     reference = ct.load(first) if is_model else _read_references(arguments)
-    return _read(arguments, arguments.query, arguments.query_labels), reference
+    return _read(arguments, arguments.query, arguments.query_labels, arguments.more_samples or ()), reference
 
 
 def _read_references(arguments: Namespace) -> Any:
@@ -235,6 +245,11 @@ def _lines(notes: pd.DataFrame) -> str:
     marks = {"warning": "WARNING: "}
     rows = notes[["side", "topic", "message", "level"]].to_numpy()
     return "\n".join(f"{side:<10}{topic:<12} {marks.get(level, '')}{message}" for side, topic, message, level in rows)
+
+
+def _sample_lines(fit: pd.DataFrame) -> str:
+    shown = fit[["cells", "labelled", "note"]].rename_axis(None)
+    return shown.to_string(formatters={"cells": "{:,}".format, "labelled": "{:.1%}".format})
 
 
 def _tell_report(arguments: Namespace, fields: Fields) -> None:

@@ -16,8 +16,10 @@ from ..io.folders import is_zarr, samples_in
 from ..io.label_table import is_label_table
 from ..io.mtx import is_mtx
 from ..io.name_lists import role_in
+from ..io.sample_sheet import PATH, is_sample_sheet, read_sample_sheet
 
 _ANNDATA_PARTS = {"X", "layers", "obs", "obsm", "obsp", "raw", "uns", "var", "varm", "varp"}
+_CELLS = ("reference", "genes_from", "query")
 _ROLES = {
     "reference": "the reference",
     "labels": "the table of --labels",
@@ -26,12 +28,15 @@ _ROLES = {
     "hierarchy": "the file of --hierarchy",
     "genes_from": "the file of --genes-from",
     "query": "the query",
+    "more_samples": "a sample",
+    "sample": "a sample",
 }
 
 
 def check_not_an_input(output: Path, arguments: Namespace) -> None:
     for argument, source in _inputs(arguments):
-        if arguments.command == "annotate" and argument == "query" and only_adds_to(output, source):
+        is_lone_query = arguments.command == "annotate" and argument == "query" and not arguments.more_samples
+        if is_lone_query and only_adds_to(output, source):
             continue
         if _would_change(output, source):
             raise InputError(f"Writing {output} would change {_ROLES[argument]}, {source}. Choose another name.")
@@ -64,6 +69,7 @@ def file_name(path: Path) -> str:
 
 
 def _inputs(arguments: Namespace) -> Iterator[tuple[str, Path]]:
+    encoding = getattr(arguments, "encoding", None)
     for argument in _ROLES:
         given = getattr(arguments, argument, None)
         for name in filter(None, given if isinstance(given, list) else [given]):
@@ -73,6 +79,8 @@ def _inputs(arguments: Namespace) -> Iterator[tuple[str, Path]]:
                 yield from ((argument, folder / file) for folder in (DATA, cache_folder()) for file in files)
             else:
                 yield argument, path
+                if argument in _CELLS and is_sample_sheet(path, encoding):
+                    yield from (("sample", sample) for sample in read_sample_sheet(path, encoding)[PATH])
 
 
 def _would_change(output: Path, source: Path) -> bool:

@@ -17,7 +17,7 @@ OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
 _HEAD_BYTES = 4_000_000
 _HEAD_LINES = 40
-_SEPARATORS = "\t;,| "
+SEPARATORS = "\t;,| "
 _TITLE_WORD = re.compile(
     r"((cell|gene|feature|barcode|ensembl|symbol|name|short|id|index|type|label|cluster|annotation|sample|orig|ident"
     r"|seurat)s?)+"
@@ -31,13 +31,13 @@ def suffix_of(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in OPENERS else path).suffix.lower()
 
 
-def read_rows(path: Path, encoding: str | None = None) -> tuple[Iterator[Row], str]:
+def read_rows(path: Path, encoding: str | None = None, separators: str = SEPARATORS) -> tuple[Iterator[Row], str]:
     """The header and the rows below it, and their separator. Titles, blank rows and repeated headers are skipped."""
-    rows, separator = split_lines(path, encoding)
+    rows, separator = split_lines(path, encoding, separators)
     return from_header(rows, path), separator
 
 
-def split_lines(path: Path, encoding: str | None, separators: str = _SEPARATORS) -> tuple[Iterator[Row], str]:
+def split_lines(path: Path, encoding: str | None, separators: str = SEPARATORS) -> tuple[Iterator[Row], str]:
     """Every line's fields, and the one of `separators` that splits them best."""
     opener = OPENERS.get(path.suffix.lower(), open)
     if encoding is None:

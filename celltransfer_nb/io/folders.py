@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import InputError
-from ..prepare.notes import some
 from .archives import ARCHIVE_SUFFIXES
 from .delimited import OPENERS, TABLE_SUFFIXES, suffix_of
 from .mtx import is_mtx
@@ -37,20 +36,6 @@ _LESSER = (
 _NOT_COUNTS = re.compile(r"readme|licen[cs]e|md5|meta|label|annot|barcodes|features|summary", re.IGNORECASE)
 
 
-def one_sample_in(folder: Path, source: str) -> Path:
-    """The file to read. `source` is what the user calls the folder, which may be an unpacked archive."""
-    found = samples_in(folder)
-    if not found:
-        raise InputError(
-            f"{source} is neither a zarr store nor holds a matrix of cells. Name the file or folder that has one."
-        )
-    if len(found) > 1:
-        names = some([path.relative_to(folder).as_posix()[-60:] for path in found], 12)
-        unpack = "" if source == str(folder) else "Unpack it. "
-        raise InputError(f"{source} holds several samples or matrices ({names}). {unpack}Name one of them at a time.")
-    return found[0]
-
-
 def samples_in(folder: Path) -> list[Path]:
     """A file for each sample, and more than one where no version of it is the best."""
     files = _matrices(folder)
@@ -62,6 +47,14 @@ def samples_in(folder: Path) -> list[Path]:
         faults = [_faults(path.relative_to(folder)) for path in paths]
         chosen += [path for path, fault in zip(paths, faults, strict=True) if fault == min(faults)]
     return sorted(chosen)
+
+
+def passed_over(folder: Path, chosen: list[Path]) -> list[Path]:
+    """Files of cells that were taken for results, though they lie apart from every sample and are named for none."""
+    names = {sample_name(path.relative_to(folder)) for path in chosen}
+    whole = (path for path in _walk(folder) if suffix_of(path) in _WHOLE_SUFFIXES and path not in chosen)
+    others = {path: sample_name(path.relative_to(folder)) for path in whole}
+    return [path for path, own in others.items() if not any(f"{own}/".startswith(f"{name}/") for name in names)]
 
 
 def sample_name(relative: Path) -> str:

@@ -9,17 +9,18 @@ import pandas as pd
 
 from ..errors import InputError
 from ..prepare.notes import some
-from .delimited import Row, from_header, read_rows
+from .delimited import SEPARATORS, Row, from_header, read_rows
 from .faults import reading
 from .workbooks import WORKBOOK_SUFFIX, read_sheets
 
 
-def read_name_table(path: Path, encoding: str | None = None) -> pd.DataFrame:
+def read_name_table(path: Path, encoding: str | None = None, separators: str = SEPARATORS) -> pd.DataFrame:
     """All as text, with empty fields missing."""
     if not path.is_file():
         raise InputError(f"There is no file at {path}.")
     with reading(path):
-        found = _only_sheet(path) if path.suffix.lower() == WORKBOOK_SUFFIX else read_rows(path, encoding)[0]
+        is_workbook = path.suffix.lower() == WORKBOOK_SUFFIX
+        found = _only_sheet(path) if is_workbook else read_rows(path, encoding, separators)[0]
         header, *rows = (row for _, row in found)
     if all(len(row) == len(header) + 1 for row in rows):  # R writes nothing above the row names
         header = ["", *header]

@@ -4,8 +4,9 @@ import os
 import warnings
 from collections.abc import Collection
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, cast
 
 import anndata as ad
 import h5py
@@ -13,16 +14,29 @@ import zarr
 
 from ..errors import InputError, InputWarning
 from ..prepare.lazy import loaded
-from .archives import ARCHIVE_SUFFIXES, unpacked
+from .archives import ARCHIVE_SUFFIXES
 from .cell_table import add_cell_table
 from .delimited import OPENERS, TABLE_SUFFIXES, suffix_of
 from .faults import reading
-from .folders import is_matrix_folder, is_zarr, one_sample_in
+from .folders import is_matrix_folder, is_zarr
+from .gene_lists import MissingGenes
 from .h5ad_zarr import open_store
+from .joining import join_samples
 from .loom import read_loom
 from .matrix_table import read_matrix_table
 from .mtx import is_mtx, read_mtx
 from .r_data import R_SUFFIXES, read_r_file
+from .sample_sheet import is_sample_sheet
+from .samples import (
+    Place,
+    Sample,
+    Several,
+    listed_files,
+    matrices_at,
+    samples_of_folder,
+    samples_of_list,
+    samples_of_sheet,
+)
 from .tenx import matrix_groups, read_10x_h5
 from .workbooks import WORKBOOK_SUFFIX
 from .zarr_chunks import check_chunks
@@ -37,11 +51,10 @@ _ADVICE = {
     ".h5mu": "holds several modalities. Write its RNA part as h5ad: mdata['rna'].write_h5ad('cells.h5ad').",
 }
 _FORMATS = "h5ad, zarr, 10x h5, an mtx folder, rds, loom, CSV or TSV"
-_MAX_NESTING = 2  # GEO's tar may hold a sample's own
 
 
 def read(
-    path: str | os.PathLike[str],
+    path: Place | Several,
     *,
     labels: str | os.PathLike[str] | None = None,
     backed: bool = False,
@@ -49,6 +62,7 @@ def read(
     annotations: Collection[str] = (),
     decimal: str | None = None,
     encoding: str | None = None,
+    missing_genes: MissingGenes = "drop",
 ) -> ad.AnnData:
     """Open h5ad, zarr, 10x h5, an mtx folder, Seurat's or Bioconductor's rds or RData, loom, CSV or TSV.
 
@@ -56,10 +70,13 @@ def read(
     ----------
     path
         The file or folder, or a zip or tar archive of it. Tables may be compressed (``.gz``, ``.bz2``, ``.xz``).
+        Several samples become one AnnData with the columns ``sample`` and ``barcode``: give their folder or archive,
+        a list, a mapping from your names for them, or a sample sheet with the columns sample, path and condition.
     labels
         A CSV, TSV or xlsx table with a row per cell. Its columns are added to ``obs``, matched by cell name.
     backed
-        Leave the matrices of an h5ad or zarr file on disk, to be read a block at a time.
+        Leave the matrices of an h5ad or zarr file on disk, to be read a block at a time. Several samples
+        are joined in a temporary file.
     genes_in
         Whether the genes of a table or an mtx file are its rows or its columns. By default their names tell.
     annotations
@@ -69,23 +86,19 @@ def read(
         A table's decimal mark, where its values do not show it.
     encoding
         A table's encoding, if it is none of UTF-8, UTF-16 and Windows-1252.
+    missing_genes
+        What to do with a gene that only some samples list: ``"drop"`` it, with a warning, or count it as ``"zero"``
+        in the others.
     """
     named = [annotations] if isinstance(annotations, str) else annotations
+    options: dict[str, Any] = {"genes_in": genes_in, "decimal": decimal, "encoding": encoding, "annotations": named}
     with ExitStack() as temporary:
-        given = _existing(path, _ADVICE)
-        file, is_temporary = _find_matrix(given, temporary)
-        with reading(file):
-            doubt = check_chunks(file, zarr.open_group(file, mode="r")) if is_zarr(file) else None
-            if file.is_file() and is_mtx(file):
-                adata = read_mtx(file, genes_in, encoding)
-            elif file.is_file() and suffix_of(file) in TABLE_SUFFIXES:
-                adata = read_matrix_table(
-                    file, genes_in=genes_in, decimal=decimal, encoding=encoding, annotations=named
-                )
-            else:
-                adata = _read_binary(file, backed and not is_temporary)
-    if doubt:
-        warnings.warn(doubt, InputWarning, stacklevel=2)
+        first, *_ = samples = _samples_at(path, temporary, encoding)
+        if first.name:
+            open_one = partial(_read_sample, backed=backed, **options)
+            adata = join_samples(samples, open_one, missing_genes=missing_genes, on_disk=backed)
+        else:
+            adata = _read_file(cast(Path, first.source), backed=backed and not first.is_temporary, **options)
     if labels is not None:
         table = _existing(labels, _ADVICE.keys() - {WORKBOOK_SUFFIX})
         with reading(table):
@@ -124,19 +137,41 @@ def _existing(given: str | os.PathLike[str], refused: Collection[str]) -> Path:
     return path
 
 
-def _find_matrix(path: Path, temporary: ExitStack) -> tuple[Path, bool]:
-    """The file or zarr store to read, and whether it was unpacked, to last only as long as `temporary`."""
-    if path.is_dir() and not is_zarr(path):
-        with reading(path):
-            path = one_sample_in(path, str(path))
-    n_unpacked = 0
-    while path.is_file() and suffix_of(path) in ARCHIVE_SUFFIXES:
-        if n_unpacked == _MAX_NESTING:
-            raise InputError(f"{path.name} lies inside {_MAX_NESTING} other archives. Unpack them first.")
-        with reading(path):
-            path = one_sample_in(temporary.enter_context(unpacked(path)), path.name)
-        n_unpacked += 1
-    return path, n_unpacked > 0
+def _samples_at(given: Place | Several, temporary: ExitStack, encoding: str | None) -> list[Sample]:
+    """One with no name, if this is a single sample's file or folder."""
+    if not isinstance(given, str | os.PathLike):
+        return samples_of_list(given)
+    if is_sample_sheet(sheet := Path(given).expanduser(), encoding):
+        return samples_of_sheet(sheet, encoding)
+    path = _existing(given, _ADVICE)
+    found, is_temporary = matrices_at(path, temporary)
+    if len(found) > 1:
+        return samples_of_folder(found, path)
+    return [Sample("", file, is_temporary=is_temporary) for file in found.values()]
+
+
+def _read_sample(path: Path, *, backed: bool, **table: Any) -> ad.AnnData:
+    """One of a study's. A large file is left on disk, since its rows are only copied."""
+    with ExitStack() as temporary:
+        found, is_temporary = matrices_at(_existing(path, _ADVICE), temporary)
+        if len(found) > 1:
+            raise InputError(f"{path.name} holds several samples or matrices ({listed_files(found)}). List each one.")
+        (file,) = found.values()
+        return _read_file(file, backed=backed and is_large(file) and not is_temporary, **table)
+
+
+def _read_file(file: Path, *, backed: bool, **table: Any) -> ad.AnnData:
+    with reading(file):
+        doubt = check_chunks(file, zarr.open_group(file, mode="r")) if is_zarr(file) else None
+        if file.is_file() and is_mtx(file):
+            adata = read_mtx(file, table["genes_in"], table["encoding"])
+        elif file.is_file() and suffix_of(file) in TABLE_SUFFIXES:
+            adata = read_matrix_table(file, **table)
+        else:
+            adata = _read_binary(file, backed)
+    if doubt:
+        warnings.warn(doubt, InputWarning, stacklevel=3)
+    return adata
 
 
 def _read_binary(path: Path, backed: bool) -> ad.AnnData:

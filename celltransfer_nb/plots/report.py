@@ -17,6 +17,7 @@ from ..analysis.markers import markers
 from ..analysis.metrics import evaluate
 from ..errors import InputError
 from ..io.output import check_output
+from ..io.study import study_of
 from ..io.writing import PAGE_SUFFIXES
 from ..prepare.types.tree import ancestry
 from ..results.fields import Fields
@@ -26,8 +27,9 @@ from ..results.names import CORRECTED, DEFAULT_KEY, UNKNOWN
 from .coloring import in_tree_order
 from .pictures import png, png_width, svg
 from .report_methods import methods, recorded_reference
+from .report_samples import sample_tables
 from .spec import Spec
-from .views import composition, confusion, histograms, maps, marker_heatmap, matches
+from .views import composition, confusion, histograms, maps, marker_heatmap, matches, sample_fit
 
 TEMPLATE = Path(__file__).with_name("report.html")
 SIGNATURE = b"Model-labelled by celltransfer-nb"  # under the heading of every report
@@ -41,6 +43,7 @@ def report(
     truth_key: str | None = None,
     label_map: Mapping | None = None,
     sample_key: str | None = None,
+    condition_key: str | None = None,
     level: str | None = None,
     title: str = "Cell labels",
     query_name: str | None = None,
@@ -63,7 +66,10 @@ def report(
     label_map
         As for `evaluate`.
     sample_key
-        An ``obs`` column of samples, to add each one's mix of types.
+        An ``obs`` column of samples, to add each one's mix of types and how well it mapped. By default the one that
+        `read` made of several samples.
+    condition_key
+        An ``obs`` column of the samples' conditions, to test how their mixes differ. By default the sample sheet's.
     level
         The level of the types to show. By default the finest.
     title
@@ -82,11 +88,14 @@ def report(
     """
     output = check_output(path, PAGE_SUFFIXES, overwrite=overwrite or _is_report(Path(path).expanduser()))
     fields = fields_at(query, key, level)
+    if (study := study_of(query)) and sample_key in (None, study.sample_key):
+        sample_key, condition_key = study.sample_key, condition_key or study.condition_key
     page = render(
         fields,
         truth_key=truth_key,
         label_map=label_map,
         sample_key=sample_key,
+        condition_key=condition_key,
         title=title,
         query_name=query_name or fields.record.params.get("query_file"),
         reference_name=reference_name or recorded_reference(fields),
@@ -109,6 +118,7 @@ def render(
     truth_key: str | None,
     label_map: Mapping | None,
     sample_key: str | None,
+    condition_key: str | None,
     title: str,
     query_name: str | None,
     reference_name: str | None,
@@ -116,6 +126,7 @@ def render(
     query, key, record = fields.query, fields.key, fields.record
     where: dict[str, Any] = {"level": fields.level, "key": key}
     scores = None if truth_key is None else evaluate(query, truth_key, label_map=label_map, **where)
+    study = sample_tables(fields, sample_key, condition_key)
     charts = {
         "map": maps.embedding(query, **where),
         "confidence": histograms.confidence(query, **where),
@@ -125,6 +136,7 @@ def render(
         charts["confusion"] = confusion.confusion(query, truth_key, label_map=label_map, **where)
     if sample_key is not None:
         charts["composition"] = composition.composition(query, sample_key, **where)
+        charts["sample_fit"] = sample_fit.sample_fit(query, sample_key, key=key)
     if (fields.best != fields.unadapted).any():
         charts["alignment"] = maps.alignment(query, **where)
     if record.matches is not None:
@@ -143,7 +155,7 @@ def render(
         title=title,
         query_name=query_name,
         reference_name=reference_name,
-        methods=methods(fields, query_name, reference_name),
+        methods=methods(fields, query_name, reference_name, compared="tests" in study),
         today=date.today(),
         record=record,
         n_cells=query.n_obs,
@@ -161,6 +173,7 @@ def render(
         groups=[] if groups is None else groups.to_dict("records"),
         no_expression=no_expression,
         corrections=log_table(fields).to_dict("records"),
+        **study,
     )
 
 

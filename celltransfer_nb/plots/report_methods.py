@@ -13,7 +13,13 @@ METHOD_PHRASES = {
     "jind": "an implementation of JIND (Goyal et al. 2022)",
     "tripletcell": "an implementation of TripletCell (Liu et al. 2023)",
 }
+COMPARISON = (
+    "Each label's share was compared between conditions by an analysis of variance on its arcsine square root, with "
+    "samples as replicates and a correction for the false discovery rate (Benjamini and Hochberg 1995)."
+)
 WORKS = {
+    "Benjamini and Hochberg 1995": "Controlling the false discovery rate: a practical and powerful approach to "
+    "multiple testing. Journal of the Royal Statistical Society B 57:289.",
     "Diehl et al. 2016": "The Cell Ontology 2016: enhanced content, modularization, and ontology interoperability. "
     "Journal of Biomedical Semantics 7:44.",
     "Goyal et al. 2022": "JIND: joint integration and discrimination for automated single-cell annotation. "
@@ -41,7 +47,7 @@ def recorded_reference(fields: Fields) -> str | None:
     return "; ".join(names) or None
 
 
-def methods(fields: Fields, query_name: str | None, reference_name: str | None) -> Methods:
+def methods(fields: Fields, query_name: str | None, reference_name: str | None, *, compared: bool = False) -> Methods:
     """Samples that were joined may lack any parameter, and then nothing is said of it."""
     sentences = [
         _software(fields, query_name),
@@ -50,6 +56,7 @@ def methods(fields: Fields, query_name: str | None, reference_name: str | None) 
         *_adaptation(fields),
         *_rejection(fields),
         *_outcome(fields),
+        *([COMPARISON] if compared else []),
     ]
     paragraph = " ".join(sentences)
     return Methods(paragraph, [f"{authors}. {work}" for authors, work in WORKS.items() if authors in paragraph])
@@ -108,7 +115,8 @@ def _adaptation(fields: Fields) -> list[str]:
     if never_adapts or not params.get("adapt", True):
         sentences.append("The batch effect between the reference and the query was not corrected.")
     elif "adapt" in params and fields.query.n_obs >= ADAPTABLE_CELLS:
-        sentences.append("The classifier was adapted to the batch effect between the reference and the query.")
+        side = "each sample separately" if "sample_key" in params else "the query"
+        sentences.append(f"The classifier was adapted to the batch effect between the reference and {side}.")
     if "batch_key" in params:
         sentences.append(f"Differences between batches ({params['batch_key']}) were evened out.")
     return sentences

@@ -61,6 +61,32 @@ def test_from_files_to_downloads(jupyter, tmp_path):
         assert notebook.execute(code, same)
 
 
+def test_a_study_from_a_folder_or_a_sample_sheet(jupyter, tmp_path):
+    (jupyter.folder / "study").mkdir()
+    ct.write(simulate(200, seed=1), jupyter.folder / "known.h5ad")
+    for number in range(4):
+        ct.write(simulate(100, seed=2 + number), jupyter.folder / "study" / f"s{number}.h5ad")
+    rows = {"path": [f"study/s{number}.h5ad" for number in range(4)], "condition": ["<b>a", "<b>a", "b", "b"]}
+    pd.DataFrame(rows).to_excel(jupyter.folder / "sheet.xlsx", index=False)
+
+    with jupyter.notebook("import celltransfer_nb as ct\nform = ct.app()\nform") as notebook:
+        notebook.run_all()
+        page = notebook.page
+        run = page.get_by_role("button", name="Run", exact=True).and_(page.locator(".widget-button"))
+        page.get_by_label("Reference", exact=True).select_option(label="known.h5ad")
+        page.get_by_label("Query", exact=True).select_option(label="study")
+        expect(page.get_by_text("in 4 samples: 's0', 's1', 's2', 's3'")).to_be_visible()
+        expect(run).to_be_enabled()
+
+        notebook.kernel.execute("import time; time.sleep(2)")  # the choice and the click wait for a busy kernel
+        page.get_by_label("Query", exact=True).select_option(label="sheet.xlsx")
+        run.click()
+        expect(page.get_by_text("Ran on 400 cells from sheet.xlsx")).to_be_visible()
+        expect(page.get_by_text("Each of the 4 samples was labelled by itself").first).to_be_visible()
+        report = downloaded(page, "Report (HTML)", tmp_path / "report.html").read_text(encoding="utf-8")
+        assert "<td>s1</td><td>&lt;b&gt;a</td>" in report and "Adjusted p" in report
+
+
 def test_with_no_reference_of_ones_own(jupyter, tmp_path):
     (tmp_path / "markers.csv").write_text("type,gene\nbeta,INS\nbeta,IAPP\n<b>alpha</b>,GCG\n<b>alpha</b>,TTR\n")
     with jupyter.notebook("import celltransfer_nb as ct\nform = ct.app()\nform") as notebook:

@@ -145,10 +145,9 @@ def test_a_matrix_never_takes_the_cells_of_its_neighbour(tmp_path):
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        (STUDY, "several samples.*GSM1_matrix_s1.*GSM2_matrix_s2"),
-        (trio("A/filtered_feature_bc_matrix/") | trio("B/raw_feature_bc_matrix/"), "several samples.*'A/.*'B/"),
-        (trio("", pattern="GSM1_{}") | {"GSM2_counts.csv": b""}, "several samples"),
-        (trio("A/") | {"B.h5": old_h5("hg19")}, "several samples"),
+        (trio("", pattern="GSM1_{}") | {"GSM2_counts.csv": b""}, "Sample 'GSM2': GSM2_counts.csv holds no table"),
+        (trio("A/") | {"B.h5": old_h5("hg19")}, "'B': It has the same cells as 'A'"),
+        ({"raw.rds": b"", "raw.loom": b""}, "several matrices that may be of one sample"),
         (trio("") | {"barcodes.tsv.gz": lines([*CELLS, "A" * 16, "C" * 16])}, "barcodes.tsv.gz has 5"),
         (trio("") | {"barcodes.tsv.gz": lines(["barcode", *CELLS[1:]])}, "barcodes.tsv.gz has 2"),
         (LAYOUTS["names that say nothing"] | {"d.txt": lines(CELLS[::-1])}, "Several files could list the cells"),
@@ -157,6 +156,13 @@ def test_a_matrix_never_takes_the_cells_of_its_neighbour(tmp_path):
 def test_a_folder_that_is_ambiguous_or_does_not_fit_is_refused(files, cause, tmp_path):
     with pytest.raises(ct.InputError, match=cause):
         ct.read(saved(tmp_path, files))
+
+
+def test_samples_are_named_without_the_pipelines_words_and_none_is_skipped_silently(tmp_path):
+    files = trio("A/outs/filtered_feature_bc_matrix/") | trio("A/outs/raw_feature_bc_matrix/") | {"A/result.rds": b""}
+    files |= trio("B/raw_feature_bc_matrix/", COUNTS[::-1]) | {"C.rds": b""}
+    with pytest.warns(ct.InputWarning, match="^'C.rds' in .* did not count"):
+        assert ct.read(saved(tmp_path, files)).obs_names[[0, 3]].tolist() == [f"A_{CELLS[0]}", f"B_{CELLS[2]}"]
 
 
 @pytest.fixture
@@ -194,10 +200,9 @@ def test_archives_nest_only_so_far(tmp_path, scratch):
 
 
 @pytest.mark.parametrize("kind", ["zip", "gztar"])
-def test_an_archive_of_several_samples_or_past_a_limit_is_refused(kind, tmp_path, scratch, monkeypatch):
+def test_an_archive_of_several_samples_is_read_within_the_limits(kind, tmp_path, scratch, monkeypatch):
     path = packed(tmp_path, STUDY, kind)
-    with pytest.raises(ct.InputError, match=r"cells\..* several samples.*GSM1.*GSM2.*Unpack it"):
-        ct.read(path)
+    assert ct.read(path).obs["sample"].cat.categories.tolist() == ["GSM1_s1", "GSM2_s2"]
     for limit in ("MAX_BYTES", "MAX_FILES"):
         with monkeypatch.context() as patch, pytest.raises(ct.InputError, match="more than the limit"):
             patch.setattr(archives, limit, 3)

@@ -12,6 +12,8 @@ from anndata import AnnData
 from ... import datasets
 from ...io.folders import is_matrix_folder
 from ...io.reading import SHEET_SUFFIXES, TABLE_SUFFIXES, holds_cells, is_large, is_readable, read, suffix_of
+from ...io.study import study_of
+from ...prepare.notes import some
 from ...results.columns import Columns
 from ...transfer.models.model import Model, load
 from ..components import controls
@@ -49,7 +51,10 @@ def files_under(folder: Path, depth: int = MAX_DEPTH) -> Iterator[Path]:
     yield from found
     for path in entries:
         if depth > 1 and path.is_dir() and path not in found and not (path / "pyvenv.cfg").exists():
-            yield from files_under(path, depth - 1)
+            inner = list(itertools.islice(files_under(path, depth - 1), MAX_LISTED))
+            if sum(one.parent == path and is_readable(one) for one in inner) > 1:  # it may be a study
+                yield path
+            yield from inner
 
 
 def _has_orientation(path: Path) -> bool:
@@ -152,7 +157,13 @@ class Source(widgets.VBox):
     def _summary(self, loaded: Any) -> str:
         if isinstance(loaded, Model):
             return f"A {loaded.method} model of {len(loaded.types)} types."
-        return "" if loaded is None else f"{loaded.n_obs:,} cells, {loaded.n_vars:,} features."
+        if loaded is None:
+            return ""
+        size = f"{loaded.n_obs:,} cells, {loaded.n_vars:,} features"
+        if study := study_of(loaded):
+            names = loaded.obs[study.sample_key].unique()
+            return f"{size}, in {len(names):,} samples: {some(names, 12)}."
+        return f"{size}."
 
     def _recipe(self) -> tuple[str, Callable[[], Any]]:
         choice, file = self.choice.value, self._file()
