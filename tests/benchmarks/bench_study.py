@@ -2,9 +2,10 @@
 
 python -m tests.benchmarks.bench_study FOLDER [--peers FOLDER] [--samples 3 24] [--jobs JOB ...]
 
-FOLDER keeps the generated inputs: Cell Ranger h5 files of 5,000 cells, resampled from the bundled pancreas.
+FOLDER keeps the generated inputs: Cell Ranger h5 files of 5,000 cells, thinned from the bundled pancreas.
 The peer's jobs need celltypist 1.7.1 and scikit-learn 1.7, which `pip install --target` can put in --peers.
 `labels` and `celltypist` train on the reference and write one CSV; the jobs that end in `_model` start from a model.
+`together` adapts once to all samples. `h5ad` and `report` write those as well as the CSV.
 """
 
 import argparse
@@ -16,24 +17,29 @@ import time
 from pathlib import Path
 
 SAMPLE_CELLS = 5000
-JOBS = ("labels", "celltypist", "labels_model", "celltypist_model", "h5ad", "report")
+JOBS = ("labels", "celltypist", "labels_model", "celltypist_model", "together", "h5ad", "report")
 
 
 def generate(folder, sizes):
     import numpy as np
     import pandas as pd
+    from scipy import sparse
 
     import celltransfer_nb as ct
-    from tests.benchmarks import inflate
 
+    source = ct.datasets.demo()[0]
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / "reference.h5ad").exists():
-        ct.write(ct.datasets.demo()[0], folder / "reference.h5ad")
+        ct.write(source, folder / "reference.h5ad")
     for number in range(max(sizes)):
         if not (truth := folder / f"S{number}.types").exists():
-            ((counts, types, var),) = inflate.blocks(SAMPLE_CELLS, seed=number)
-            write_10x(folder / f"S{number}.h5", counts, var.index)
-            truth.write_text("\n".join(types))
+            rng = np.random.default_rng(number)
+            rows = rng.integers(source.n_obs, size=SAMPLE_CELLS)
+            counts = sparse.csr_matrix(source.X)[rows]
+            counts.data = rng.binomial(counts.data.astype(int), 0.5)
+            counts.eliminate_zeros()
+            write_10x(folder / f"S{number}.h5", counts, source.var_names)
+            truth.write_text("\n".join(source.obs["cell_type"].iloc[rows]))
     for size in sizes:
         paths = [f"S{number}.h5" for number in range(size)]
         sheet = pd.DataFrame({"path": paths, "condition": np.resize(["control", "treated"], size)})
@@ -80,6 +86,7 @@ def command(job, sheet):
         return ["-c", f"from tests.benchmarks.bench_study import celltypist; celltypist({sheet!r}, {source!r})"]
     source = ["ours.model"] if job.endswith("_model") else ["reference.h5ad", "-l", "cell_type"]
     more = {"labels": ["--save-model", "ours.model"], "h5ad": ["-o", "out.h5ad"], "report": ["--report", "out.html"]}
+    more["together"] = ["--batch-key", "sample"]
     outputs = ["--save-labels", "out.csv", *more.get(job, []), "--overwrite", "--quiet"]
     return ["-m", "celltransfer_nb", "annotate", sheet, *source, *outputs]
 
@@ -113,6 +120,8 @@ if __name__ == "__main__":
     maker = multiprocessing.get_context("spawn").Process(target=generate, args=(given.folder, given.samples))
     maker.start()
     maker.join()
+    if maker.exitcode:
+        sys.exit(maker.exitcode)
     for size in given.samples:
         for job in given.jobs:
             print(measure(job, size, given.folder, given.peers), flush=True)
