@@ -14,6 +14,7 @@ from .analysis.metrics import evaluate as evaluate
 from .analysis.papers.findings import among_markers as among_markers
 from .analysis.papers.findings import embedding_against_pca as embedding_against_pca
 from .analysis.papers.findings import mistaken_cells as mistaken_cells
+from .analysis.spreading import spread as spread
 from .api import annotate as annotate
 from .api import train as train
 from .errors import InputError as InputError

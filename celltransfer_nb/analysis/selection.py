@@ -45,7 +45,7 @@ def doubtful_groups(fields: Fields) -> list[tuple[str, np.ndarray]]:
     """Groups of uncorrected cells that share one doubt, each with its description, the most doubt in all first."""
     reasons, types = fields.rejections(), fields.types
     doubted = (reasons >= 0) | (fields.n_possible > 1) | (fields.confidence < SURE)
-    cells = np.flatnonzero(doubted & (reasons != REASONS.index(EMPTY)) & fields.manual.isna())
+    cells = np.flatnonzero(doubted & (reasons != REASONS.index(EMPTY)) & ~fields.overruled)
     best, second, novel = fields.best[cells], runners_up(fields, cells), reasons[cells] == REASONS.index(NOVEL)
     table = pd.DataFrame(
         {

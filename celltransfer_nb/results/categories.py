@@ -38,6 +38,12 @@ def codes_in(values: pd.Categorical, names: Sequence[str]) -> np.ndarray:
     return recoded(values.codes, np.array([positions.get(name, -1) for name in own], int))
 
 
+def cells_by_name(codes: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
+    """The positions of the cells that have each name in use."""
+    rows = np.flatnonzero(codes >= 0)
+    return {names[code]: rows[places] for code, places in pd.Series(rows).groupby(codes[rows]).indices.items()}
+
+
 def used_only(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:
     """With no category that has no cells. scanpy's plots and tests fail on those."""
     used = np.zeros(len(names) + 1, bool)

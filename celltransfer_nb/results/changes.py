@@ -10,6 +10,7 @@ from anndata import AnnData
 from ..errors import InputError
 from .columns import Columns
 from .fields import Fields
+from .history import Change
 from .names import DEFAULT_KEY
 from .outcome import decide
 from .selection import positions
@@ -110,7 +111,7 @@ def _with_another_label(columns: Columns, rows: np.ndarray, label: str, level: i
 
 
 def undo(query: AnnData, *, key: str = DEFAULT_KEY) -> tuple[str | None, np.ndarray] | None:
-    """Take back the last correction, even one from before the query was saved or joined.
+    """Take back the last correction or spread, even one from before the query was saved or joined.
 
     Parameters
     ----------
@@ -121,11 +122,27 @@ def undo(query: AnnData, *, key: str = DEFAULT_KEY) -> tuple[str | None, np.ndar
 
     Returns
     -------
-    The label that was taken back and the positions of its cells, or None if there was nothing to undo.
+    The label that was taken back and the positions of its cells, or None if there was nothing to undo. After a
+    spread of several labels, they are joined by commas.
     """
+    change = take_back(query, key)
+    if not change:
+        return None
+    labels = ", ".join(step.label for step, _ in change if step.label is not None)
+    return labels or None, np.sort(np.concatenate([rows for _, rows in change]))
+
+
+def take_back(query: AnnData, key: str) -> Change:
+    """`undo`, giving all that `redo` needs."""
     columns = Columns.of(query, key)
     history = columns.history()
-    undone = history.undo()
-    if undone is not None:
+    if change := history.undo():
         columns.write(history)
-    return undone
+    return change
+
+
+def redo(query: AnnData, change: Change, key: str) -> None:
+    columns = Columns.of(query, key)
+    history = columns.history()
+    history.repeat(change)
+    columns.write(history)

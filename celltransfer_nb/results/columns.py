@@ -16,13 +16,13 @@ from ..prepare.lazy import in_memory
 from ..prepare.missing import is_missing
 from ..prepare.types.tree import Tree
 from . import format_1, tree_columns
-from .categories import as_text, blank, codes_in, from_codes, recoded, used_only
+from .categories import as_text, blank, cells_by_name, codes_in, from_codes, recoded, used_only
 from .history import History
-from .names import CALL, COLUMNS, CORRECTED, DEFAULT_KEY, REASONS, UNKNOWN
+from .names import CALL, COLUMNS, CORRECTED, DEFAULT_KEY, OVERRULED, REASONS, SPREAD, UNKNOWN
 from .outcome import Outcome
 from .record import Record
 
-_CORRECTED = REASONS.index(CORRECTED)
+_CORRECTED, _SPREAD = REASONS.index(CORRECTED), REASONS.index(SPREAD)
 
 
 class Columns:
@@ -106,7 +106,7 @@ class Columns:
     @property
     def categories(self) -> list[str]:
         """The types, their parents, the names that a person added, and Unknown."""
-        return self._with_types(*self.labels_in_use)
+        return self.with_types(*self.labels_in_use)
 
     @property
     def colors(self) -> dict[str, str]:
@@ -136,6 +136,12 @@ class Columns:
         return from_codes(codes_in(self.column("reason"), REASONS), REASONS)
 
     @property
+    def overruled(self) -> np.ndarray:
+        """Which labels are a person's, or spread from those."""
+        table = np.array([reason in OVERRULED for reason in self.column("reason").categories], np.int8)
+        return recoded(self.column("reason").codes, table) == 1
+
+    @property
     def manual(self) -> pd.Categorical:
         return self.column("manual")
 
@@ -149,9 +155,9 @@ class Columns:
         reasons = self.reasons.codes
         if self.has("rejection") or not self.has("confidence"):
             stored = codes_in(self.column("rejection"), REASONS)
-            return np.where((reasons < 0) | (reasons == _CORRECTED), stored, reasons)  # some may be of format 1
+            return np.where((reasons < 0) | self.overruled, stored, reasons)  # some may be of format 1
         computed = format_1.rejections(self.numbers, self.column("best"), self.record)
-        return np.where(reasons == _CORRECTED, computed, reasons) if self.has("reason") else computed
+        return np.where(self.overruled, computed, reasons) if self.has("reason") else computed
 
     def history(self) -> History:
         """The corrections, with whatever was typed into the label column or `manual` as the last steps."""
@@ -161,16 +167,22 @@ class Columns:
             history = History(self.column("history"))
         corrected = history.labels()
         manual = self.manual if self.has("manual") else corrected
-        names = self._with_types(*self.labels_in_use, *manual.categories, *corrected.categories)
+        names = self.with_types(*self.labels_in_use, *manual.categories, *corrected.categories)
         corrected_codes, manual_codes = codes_in(corrected, names), codes_in(manual, names)
+        own_codes = np.where(history.is_spread(), -1, corrected_codes)
 
-        in_manual = manual_codes != corrected_codes
+        in_manual = (manual_codes != own_codes) & self.has("manual")
         _add_typed(history, in_manual, manual_codes, names, if_missing=None)
         if self.key in self.query.obs:
             # Where a join has dropped the history, `manual` is all that is left of it, and was not typed.
             history_lost = in_manual & (corrected_codes < 0) & (self.reasons.codes == _CORRECTED)
             written = self._label_codes(np.where(history_lost, manual_codes, corrected_codes), self._outcome(), names)
             shown = codes_in(self._label_column(), names)
+            # Nor was a spread label, of which only the reason is left.
+            spread_lost = ~in_manual & (corrected_codes < 0) & (self.reasons.codes == _SPREAD) & (shown >= 0)
+            if spread_lost.any():
+                history.add_spread(cells_by_name(np.where(spread_lost, shown, -1), names).items())
+                written = np.where(spread_lost, shown, written)
             _add_typed(history, (shown != written) & (~in_manual | history_lost), shown, names, if_missing=UNKNOWN)
         return history
 
@@ -181,14 +193,15 @@ class Columns:
     def write(self, history: History, outcome: Outcome | None = None) -> None:
         """Store the corrections and the model's outcome, and all that follows from them."""
         rejections, parents = outcome = outcome or self._outcome()
-        manual, record = history.labels(), self.record
-        names = self._with_types(*self.labels_in_use, *manual.categories)
-        manual_codes = codes_in(manual, names)
-        codes = self._label_codes(manual_codes, outcome, names)
+        corrected, is_spread, record = history.labels(), history.is_spread(), self.record
+        names = self.with_types(*self.labels_in_use, *corrected.categories)
+        corrected_codes = codes_in(corrected, names)
+        codes = self._label_codes(corrected_codes, outcome, names)
+        reasons = np.where(is_spread, np.int8(_SPREAD), np.int8(_CORRECTED))
         columns = {
             self.key: used_only(codes, names),
-            self.name("reason"): used_only(np.where(manual_codes >= 0, _CORRECTED, rejections), REASONS),
-            self.name("manual"): used_only(manual_codes, names),
+            self.name("reason"): used_only(np.where(corrected_codes >= 0, reasons, rejections), REASONS),
+            self.name("manual"): used_only(np.where(is_spread, -1, corrected_codes), names),
             self.name("rejection"): used_only(rejections, REASONS),
             self.name("history"): history.column(),
         }
@@ -206,8 +219,12 @@ class Columns:
         colors = self.colors
         for title in [self.key, *map(self.name, tree_columns.level_fields(self.tree))]:
             self.query.uns[f"{title}_colors"] = np.array([colors[name] for name in columns[title].categories], object)
-        if record.format_1_log is not None:
+        if record.format_1_log is not None or (record.is_outdated and is_spread.any()):
             record.in_current_format().store(self.query, self.key)
+
+    def model_labels(self, names: list[str]) -> np.ndarray:
+        """Each cell's label without any correction, as a position in `names`, of which Unknown is the last."""
+        return self._label_codes(np.full(self.query.n_obs, -1), self._outcome(), names)
 
     def _outcome(self) -> Outcome:
         return Outcome(self.rejections(), self.parents if self.tree.has_levels else None)
@@ -223,7 +240,8 @@ class Columns:
     def _label_column(self) -> pd.Categorical:
         return as_text(self.query.obs[self.key]) if self.key in self.query.obs else blank(self.query.n_obs)
 
-    def _with_types(self, *more: str) -> list[str]:
+    def with_types(self, *more: str) -> list[str]:
+        """The types, their parents, these names, and Unknown."""
         names = dict.fromkeys([*self.types, *self.tree.names, *more])
         return [*(name for name in names if name != UNKNOWN), UNKNOWN]
 

@@ -2,13 +2,15 @@
 
 A cell's text reads `2027-01-04T09:30:00.000000+00:00 "B" | 2027-01-04T09:41:07.250000+00:00 null`. It needs nothing
 outside its row, so it survives subsetting, sorting and joining. Cells with the same steps share one category.
+
+A step that `spread` made ends in the word `spread`. The steps of one spread, one for each label, share their time.
 """
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,7 @@ from ..errors import InputError
 from .categories import from_codes, recoded
 
 SEPARATOR = " | "
+SPREAD_MARK = " spread"
 SETTLED = "0"  # in place of the time, for a step that can no longer be undone; it sorts first
 MAX_CHARACTERS = 1_000_000  # of all distinct texts together; past it, the oldest steps are settled
 
@@ -24,21 +27,29 @@ MAX_CHARACTERS = 1_000_000  # of all distinct texts together; past it, the oldes
 class Step(NamedTuple):
     time: str
     label: str | None  # None hands the cells back to the model
+    spread: bool = False
 
     @classmethod
     def parse(cls, text: str) -> Self:
         time, _, label = text.partition(" ")
         try:
-            return cls(time, json.loads(label))
+            return cls(time, json.loads(label.removesuffix(SPREAD_MARK)), label.endswith(SPREAD_MARK))
         except ValueError as error:
             raise InputError(
                 f"The column of corrections that ends in _history has been edited: it holds {text[:60]!r}. "
                 "Delete that column. The corrections are then read from the one that ends in _manual."
             ) from error
 
+    def goes_with(self, other: "Step") -> bool:
+        """Whether both are parts of one spread."""
+        return self.spread and other.spread and self.time == other.time
+
     def __str__(self) -> str:
         label = json.dumps(self.label, ensure_ascii=False).replace("|", r"\u007c")
-        return f"{self.time} {label}"
+        return f"{self.time} {label}{SPREAD_MARK if self.spread else ''}"
+
+
+Change: TypeAlias = list[tuple[Step, np.ndarray]]  # what one undo takes back: steps, and the positions of their cells
 
 
 class History:
@@ -62,6 +73,15 @@ class History:
         label_of_step, names = pd.factorize(np.array([Step.parse(step).label for step in steps], object))
         return from_codes(recoded(self._codes, label_of_step[step_of_text]), names)
 
+    def is_spread(self) -> np.ndarray:
+        """Which cells' last step was made by `spread`."""
+        marked = np.array([text.endswith(SPREAD_MARK) for text in self._texts], np.int8)
+        return recoded(self._codes, marked) == 1
+
+    def by_person(self) -> np.ndarray:
+        """Which cells have a label that a person gave them."""
+        return self.labels().notna() & ~self.is_spread()
+
     def steps(self) -> Iterator[tuple[Step, np.ndarray]]:
         """Each step and the positions of its cells, oldest first."""
         rows_by_step, corrected = defaultdict(list), np.flatnonzero(self._codes >= 0)
@@ -74,7 +94,24 @@ class History:
     def add(self, rows: np.ndarray, label: str | None, time: str = "") -> None:
         """Correct these cells. `time` is kept if it is after every step so far."""
         self._latest_time = _time_after(self._latest_time, time)
-        step = str(Step(self._latest_time, label))
+        self._append(rows, str(Step(self._latest_time, label)))
+
+    def add_spread(self, cells_by_label: Iterable[tuple[str | None, np.ndarray]], time: str = "") -> None:
+        """Spread labels, all at one time. Cells with a person's label are passed over."""
+        self._latest_time, is_free = _time_after(self._latest_time, time), ~self.by_person()
+        for label, rows in cells_by_label:
+            self._append(rows[is_free[rows]], str(Step(self._latest_time, label, spread=True)))
+            is_free[rows] = False
+
+    def repeat(self, change: Change) -> None:
+        """Make a change from a log, or one that was undone."""
+        first, rows = change[0]
+        if first.spread:
+            self.add_spread([(step.label, cells) for step, cells in change], first.time)
+        else:
+            self.add(rows, first.label, first.time)
+
+    def _append(self, rows: np.ndarray, step: str) -> None:
         old_codes, places = np.unique(self._codes[rows], return_inverse=True)
         texts = [step if code < 0 else f"{self._texts[code]}{SEPARATOR}{step}" for code in old_codes]
         self._codes = self._codes.astype(np.int32, copy=False)
@@ -84,19 +121,23 @@ class History:
         if self._added > MAX_CHARACTERS:
             self._compact()
 
-    def undo(self) -> tuple[str | None, np.ndarray] | None:
-        """Take back the last step, and return its label and cells."""
+    def undo(self) -> Change:
+        """Take back the last step, or all of one spread. The result is empty if there is none."""
         self._hold(self._codes, self._texts)
         last_steps = self._last_steps()
         last = max(last_steps, default=SETTLED)
         if last.startswith(SETTLED):
-            return None
-        affected = [code for code, step in enumerate(last_steps) if step == last]
-        rows = np.flatnonzero(np.isin(self._codes, affected))
-        for code in affected:
-            self._texts[code] = self._texts[code].rpartition(SEPARATOR)[0]
+            return []
+        change, newest = [], Step.parse(last)
+        for text in sorted({step for step in last_steps if step.startswith(newest.time)}):
+            if not (step := Step.parse(text)).goes_with(newest) and text != last:
+                continue
+            affected = [code for code, own in enumerate(last_steps) if own == text]
+            change.append((step, np.flatnonzero(np.isin(self._codes, affected))))
+            for code in affected:
+                self._texts[code] = self._texts[code].rpartition(SEPARATOR)[0]
         self._hold(self._codes, self._texts)
-        return Step.parse(last).label, rows
+        return change
 
     def _last_steps(self) -> list[str]:
         return [text.rpartition(SEPARATOR)[2] for text in self._texts]
@@ -114,14 +155,14 @@ class History:
         self._hold(self._codes, self._texts)
         while sum(map(len, self._texts)) > MAX_CHARACTERS:
             histories = [text.split(SEPARATOR) for text in self._texts]
-            steps = sorted({step for history in histories for step in history if not step.startswith(SETTLED)})
-            if len(steps) < 2:
+            times = sorted({step.partition(" ")[0] for history in histories for step in history} - {SETTLED})
+            if len(times) < 2:
                 return
-            self._hold(self._codes, [_settled(history, steps[len(steps) // 2]) for history in histories])
+            self._hold(self._codes, [_settled(history, times[len(times) // 2]) for history in histories])
 
 
 def _settled(history: list[str], first_kept: str) -> str:
-    """A cell's text, with only the outcome of the steps before `first_kept`."""
+    """A cell's text, with only the outcome of the steps before the time `first_kept`."""
     older = [step for step in history if step < first_kept]
     outcome = [f"{SETTLED} {step.partition(' ')[2]}" for step in older[-1:]]
     return SEPARATOR.join(outcome + history[len(older) :])

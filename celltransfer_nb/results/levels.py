@@ -8,7 +8,7 @@ from ..methods.rejection.thresholds import possible_types
 from ..prepare.types.tree import Tree
 from .categories import codes_in, from_codes, recoded
 from .fields import Fields
-from .names import CORRECTED, DEFAULT_KEY, REASONS
+from .names import DEFAULT_KEY, REASONS
 from .record import ReferenceCells
 
 
@@ -78,8 +78,7 @@ class CoarseFields(Fields):
 
     @property
     def reasons(self) -> pd.Categorical:
-        corrected = REASONS.index(CORRECTED)
-        return from_codes(np.where(self._finest.reasons.codes == corrected, corrected, self.rejections()), REASONS)
+        return from_codes(np.where(self.overruled, self._finest.reasons.codes, self.rejections()), REASONS)
 
     @property
     def confidence(self) -> np.ndarray:

@@ -13,7 +13,7 @@ from anndata import AnnData
 from ..errors import InputError, InputWarning
 from .categories import codes_in
 from .columns import Columns
-from .history import SETTLED, Step
+from .history import SETTLED, Change, Step
 from .identity import full_ids, ids, unique_names
 from .names import DEFAULT_KEY
 
@@ -23,6 +23,7 @@ class Correction(TypedDict):
     cells: list[str]  # barcodes, never positions
     time: str
     ids: NotRequired[list[str]]  # the same cells, with their sample's origin
+    spread: NotRequired[bool]  # only on labels that `spread` gave
 
 
 def corrections(query: AnnData, *, key: str = DEFAULT_KEY) -> list[Correction]:
@@ -38,24 +39,31 @@ def corrections(query: AnnData, *, key: str = DEFAULT_KEY) -> list[Correction]:
     Returns
     -------
     For each correction, its `label`, the barcodes of its `cells`, its `time`, and `ids` that tell samples apart.
+    Labels that `spread` gave also have `"spread": True`.
     """
     columns = Columns.of(query, key)
     names, origins, own_ids = unique_names(columns), columns.column("origin"), ids(columns)
-    return [
-        {
+    log = []
+    for step, rows in columns.history().steps():
+        entry: Correction = {
             "label": step.label,
             "cells": names[rows].tolist(),
             "time": _time(step),
             "ids": full_ids(origins[rows], own_ids[rows]).tolist(),
         }
-        for step, rows in columns.history().steps()
-    ]
+        if step.spread:
+            entry["spread"] = True
+        log.append(entry)
+    return log
 
 
 def log_table(columns: Columns) -> pd.DataFrame:
-    """A row for each correction: its `time` to the second, its `label` and its number of `cells`."""
-    rows = [(_time(step)[:19] + _time(step)[26:], step.label, len(cells)) for step, cells in columns.history().steps()]
-    return pd.DataFrame(rows, columns=["time", "label", "cells"])
+    """A row for each correction: its `time` to the second, its `label`, its number of `cells`, and who it is `by`."""
+    rows = [
+        (_time(step)[:19] + _time(step)[26:], step.label, len(cells), "spread" if step.spread else "a person")
+        for step, cells in columns.history().steps()
+    ]
+    return pd.DataFrame(rows, columns=["time", "label", "cells", "by"])
 
 
 def _time(step: Step) -> str:
@@ -64,6 +72,8 @@ def _time(step: Step) -> str:
 
 def replay(query: AnnData, log: AnnData | str | os.PathLike | list, *, key: str = DEFAULT_KEY) -> None:
     """Make the corrections of a log again, finding each cell wherever it is now.
+
+    Spread labels go to the same cells as before and stay marked as spread. They pass over a person's labels.
 
     Parameters
     ----------
@@ -80,13 +90,25 @@ def replay(query: AnnData, log: AnnData | str | os.PathLike | list, *, key: str 
         return
     samples = Columns(log, key).column("origin").categories.tolist() if isinstance(log, AnnData) else []
     history = columns.history()
-    before = history.labels()
-    for entry, rows in zip(entries, _find(columns, entries, samples), strict=True):
-        history.add(rows[rows >= 0], entry["label"], entry["time"])
+    before, by_person = history.labels(), history.by_person()
+    for change in _changes(entries, _find(columns, entries, samples)):
+        history.repeat(change)
     after = history.labels()
     names = [*before.categories, *after.categories.difference(before.categories)]
-    if not np.array_equal(codes_in(before, names), codes_in(after, names)):  # a second replay logs nothing twice
+    same_labels = np.array_equal(codes_in(before, names), codes_in(after, names))
+    if not (same_labels and np.array_equal(by_person, history.by_person())):  # a second replay logs nothing twice
         columns.write(history)
+
+
+def _changes(entries: list[Correction], found: list[np.ndarray]) -> list[Change]:
+    """One for each entry, except that the entries of one spread stay together."""
+    changes: list[Change] = []
+    for entry, rows in zip(entries, found, strict=True):
+        step = Step(entry["time"], entry["label"], entry.get("spread", False))
+        if not (changes and step.goes_with(changes[-1][0][0])):
+            changes.append([])
+        changes[-1].append((step, rows[rows >= 0]))
+    return changes
 
 
 def _find(columns: Columns, entries: list[Correction], samples: list[str]) -> list[np.ndarray]:
@@ -141,6 +163,7 @@ def _parse(log: Any) -> list[Correction]:
                 "cells": np.atleast_1d(entry["cells"]).astype(str).tolist(),
                 "time": str(entry.get("time", "")),
                 "ids": [str(full_id) for full_id in entry.get("ids", [])],
+                "spread": bool(entry.get("spread")),
             }
             for entry in log
         ]

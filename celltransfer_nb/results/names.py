@@ -1,15 +1,17 @@
 """What the fields of an annotated query, and their fixed values, are called."""
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 DEFAULT_KEY = "celltransfer"
 UNKNOWN = "Unknown"
-UNSURE, NOVEL, EMPTY, CORRECTED, DOUBLET = REASONS = (
+UNSURE, NOVEL, EMPTY, CORRECTED, DOUBLET, SPREAD = REASONS = (
     "unsure between types",
     "unlike the reference",
     "too few counts",
     "corrected by a person",
     "likely doublet",
+    "spread from a correction",
 )
+OVERRULED = (CORRECTED, SPREAD)  # the reasons of labels that are not the model's
 FORMAT_2_COLUMNS = ("doublet_of", "rejection", "history", "origin", "model")
 FORMAT_3_COLUMNS = ("parent", "tree_path", "ontology_id", "support")  # only with levels, ids or several references
 CALL = "from_"  # and a reference's name, for its own guesses

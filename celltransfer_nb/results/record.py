@@ -103,9 +103,16 @@ class Record:
         """Subsets of one query share nested values, so none is changed in place."""
         return type(self)(self.entries | {"thresholds": dict(vars(thresholds))})
 
+    def with_pooled(self, origins: list[str]) -> Self:
+        return type(self)(self.entries | {"pooled": np.array(origins, object)})
+
     def in_current_format(self) -> Self:
         entries = {name: value for name, value in self.entries.items() if name != "corrections"}
         return type(self)(entries | {"format_version": FORMAT_VERSION})
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.entries.get("format_version", FORMAT_VERSION) < FORMAT_VERSION
 
     @property
     def is_whole(self) -> bool:
@@ -141,6 +148,11 @@ class Record:
     def lead(self) -> str | None:
         """Which of several references the stored cells and the embedding are from."""
         return self.entries.get("lead")
+
+    @property
+    def pooled(self) -> list[str]:
+        """The origins of samples that were annotated together, and so share their principal components."""
+        return list(map(str, self.entries.get("pooled", ())))
 
     @property
     def colors(self) -> dict[str, str]:

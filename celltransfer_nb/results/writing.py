@@ -28,6 +28,8 @@ def write_fields(
     earlier = Columns(AnnData(obs=obs, uns=query.uns) if obs is not query.obs else query, key)
     history = earlier.history()
     origins, own_ids = _identities(earlier, origin)
+    if len(origins.categories) > 1:
+        record = record.with_pooled(origins.categories.tolist())
     confidence, doublets = answers.proba.max(1).clip(0, 1), _doublet_names(answers.parents, types)
     tree = record.tree
     # A novel cell may keep a parent's name, but never that of the type which it is unlike.

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from anndata import AnnData
@@ -12,8 +13,10 @@ from ..methods.training.events import Listener
 from ..prepare.groups import read_groups
 from ..prepare.lazy import copied
 from ..prepare.notes import Note
+from ..results.chosen import ChosenThresholds
 from ..results.names import DEFAULT_KEY
 from ..results.ownership import check_writable
+from ..results.record import Record
 from ..results.thresholds import read_lines
 from ..results.writing import write_fields
 from .job import Naming, plan, plan_training
@@ -22,6 +25,7 @@ from .models.model import Model
 from .models.training import Training, fit_model
 from .progress import running
 from .recording import first_thresholds, new_record, origin_of
+from .references.corrected import Corrected
 from .references.given import References
 from .references.sources import LabelMap
 from .references.vocabulary import Hierarchy
@@ -43,6 +47,8 @@ def train(
     label_map: LabelMap = None,
     method: str = DEFAULT_METHOD,
     genes: AnnData | Iterable[str] | None = None,
+    corrections: AnnData | None = None,
+    key: str = DEFAULT_KEY,
     batch_key: str | None = None,
     layer: str | None = None,
     scale: str | float | None = None,
@@ -63,13 +69,22 @@ def train(
     genes
         Train only on these genes, or on those of this query. Use it for queries with far fewer genes.
         Marker lists as the reference need the query here.
+    corrections
+        An annotated query that you have corrected, which is not changed. Its labelled cells are trained on too, on
+        the genes that both sides have, so the model knows the types that you named. The model also carries the
+        thresholds that you set on it.
+    key
+        The `key_added` that `corrections` was annotated with.
     """
     chosen = untrained(method, options, as_published)
     naming, matrix = Naming(label_key, hierarchy, label_map), {"layer": layer, "scale": scale}
-    training = plan_training(reference, naming, genes=genes, batch_key=batch_key, matrix=matrix)
+    corrected = None if corrections is None else Corrected.read(corrections, key)
+    training = plan_training(reference, naming, genes=genes, batch_key=batch_key, matrix=matrix, corrected=corrected)
     _warn(training.notes)
     with running(seed, device, progress) as run:
         model = fit_model(training, chosen, _training_params(method, training, naming, seed, matrix), run)
+    if corrections is not None:
+        model = replace(model, thresholds=ChosenThresholds.of(Record.of(corrections, key), model.tree.names))
     _warn([note for note in model.notes if note not in training.notes])
     if run.stopped:
         raise Stopped(model)

@@ -1,7 +1,7 @@
 """The checked inputs of one call, before anything is trained."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -14,10 +14,12 @@ from ..prepare.groups import read_groups
 from ..prepare.matrix.expression import Expression, select_expression
 from ..prepare.notes import Note
 from ..prepare.pairing import prepare, prepare_query, prepare_reference
+from ..prepare.types.tree import Tree
 from .coverage import markers_left_out, model_coverage
 from .labelling.labeller import Query
 from .models.model import Model
 from .models.training import Reference, Training
+from .references.corrected import Corrected
 from .references.given import References, about_of
 from .references.sample import refuse_samples_as_labels
 from .references.seeds import on_genes
@@ -86,19 +88,36 @@ def plan_training(
     genes: AnnData | Iterable[str] | None,
     batch_key: str | None,
     matrix: dict[str, Any],
+    corrected: Corrected | None = None,
 ) -> Training:
-    """The same with no query, on all genes or on these."""
+    """The same with no query, on all genes, on these or on those of a corrected query."""
+    if corrected and genes is not None:
+        raise InputError("With corrections, the model has that query's genes. Leave genes out, or subset the query.")
     wanted = select_expression(genes, "query") if isinstance(genes, AnnData) else None if genes is None else list(genes)
+    wanted = corrected.expression if corrected else wanted
     vocabulary = naming.read(source, matrix, wanted if isinstance(wanted, Expression) else None)
     on_some = any(batch_key in source.adata.obs.columns for source in vocabulary.sources)
     references = {}
     for one in vocabulary.sources:
         with blaming(one.name, len(vocabulary.sources)):
-            cells, notes = _on_genes(one.expression, wanted)
+            cells, query_cells, notes = _on_genes(one.expression, wanted)
             own_key = batch_key if batch_key in one.adata.obs.columns or not on_some else None
             batches, batch_notes = read_batches(one.adata, own_key, "reference")
         references[one.name] = _reference(one, cells, batches, [*notes, *batch_notes])
-    return Training(references, vocabulary.tree, vocabulary.matches, vocabulary.notes)
+        if corrected:
+            references[one.name] = _with_corrected(references[one.name], corrected, query_cells, vocabulary.tree)
+    tree = corrected.grown(vocabulary.tree, naming.hierarchy) if corrected else vocabulary.tree
+    return Training(references, tree, vocabulary.matches, vocabulary.notes)
+
+
+def _with_corrected(reference: Reference, corrected: Corrected, cells: Cells | None, tree: Tree) -> Reference:
+    labels, note = corrected.added_to(reference.labels, tree)
+    batches = reference.batches
+    if batches is not None:
+        batches = torch.cat([batches, (batches.max() + 1).repeat(len(corrected.labels))])
+    notes = [*reference.notes, note]
+    # Marker lists are dropped, since they could not judge the novelty of a type that has none.
+    return replace(reference, labels=labels, batches=batches, notes=notes, marker_lists=None, added=cells)
 
 
 def _reference(source: Source, cells: Cells, batches: Tensor | None, notes: list[Note]) -> Reference:
@@ -106,11 +125,13 @@ def _reference(source: Source, cells: Cells, batches: Tensor | None, notes: list
     return Reference(cells, source.labels, batches, notes, lists, about_of(source.adata))
 
 
-def _on_genes(reference: Expression, genes: Expression | list[str] | None) -> tuple[Cells, list[Note]]:
+def _on_genes(reference: Expression, genes: Expression | list[str] | None) -> tuple[Cells, Cells | None, list[Note]]:
+    """The reference's cells and, if the genes are a query's, that query's."""
     if not isinstance(genes, Expression):
-        return prepare_reference(reference, genes)
-    cells, _, notes = prepare(reference, genes)
-    return cells, [note for note in notes if note.side == "reference"]
+        cells, notes = prepare_reference(reference, genes)
+        return cells, None, notes
+    cells, query_cells, notes = prepare(reference, genes)
+    return cells, query_cells, [note for note in notes if note.side == "reference"]
 
 
 def _with_model(query: AnnData, model: Model, naming: Naming, batch_key: str | None, matrix: dict[str, Any]) -> Job:

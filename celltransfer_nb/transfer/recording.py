@@ -15,12 +15,13 @@ from .models.model import Model
 
 
 def first_thresholds(model: Model, min_genes: int, lines: tuple[np.ndarray, np.ndarray]) -> Thresholds:
-    """The `lines` that were asked for override the default, and the thresholds that a paper sets by hand."""
+    """Each overrides the last: the default, what a paper sets by hand, what the model carries, and `lines`."""
     tree = model.tree
     default = Thresholds.default(model.quantiles.numpy().copy(), min_genes, tree, published=model.scorer.published)
     by_hand = np.full(len(tree.names), np.nan)
     by_hand[: len(tree.types)] = _of_each_type(model, lambda classifier: classifier.fixed_thresholds.double().numpy())
-    return default.with_lines(np.full(len(by_hand), np.nan), by_hand).with_lines(*lines)
+    default = default.with_lines(np.full(len(by_hand), np.nan), by_hand)
+    return model.thresholds.set_in(default, tree.names).with_lines(*lines)
 
 
 def new_record(

@@ -145,7 +145,7 @@ def test_a_saved_model_repeats_the_labels_and_train_needs_the_query(query, tmp_p
 
 
 def test_a_stored_model_of_marker_lists_still_judges_by_them(query):
-    model = ct.load(Path(__file__).with_name("format_3") / "markers.model")
+    model = ct.load(Path(__file__).with_name("format_4") / "markers.model")
     assert model.lead.marker_lists.signs.shape == (2, 6)
     assert (labels(query, model) == query.obs["family"].astype(str).replace("Mono", "Unknown")).mean() > 0.98
 

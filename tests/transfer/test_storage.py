@@ -17,6 +17,7 @@ from celltransfer_nb.transfer.models import model_file
 
 # Made once from generated data. They stand for users' files: never regenerate them.
 VERSION_1, VERSION_2, VERSION_3 = FORMATS = [Path(__file__).parent / f"format_{number}" for number in (1, 2, 3)]
+VERSION_4 = Path(__file__).parent / "format_4"
 
 
 @pytest.mark.parametrize(
@@ -94,6 +95,32 @@ def test_a_version_3_query_keeps_its_levels_and_corrections():
     assert "mine" not in set(query.obs["celltransfer_family"])
 
 
+def test_a_version_4_query_keeps_its_spread_labels():
+    query = ad.read_h5ad(VERSION_4 / "spread.h5ad")
+    stored = query.obs.astype(str)
+    ct.set_threshold(query, novelty=0.7)
+    assert query.obs.astype(str).equals(stored)
+    label, rows = ct.undo(query)
+    assert label == "ductal"
+    assert set(stored["celltransfer_reason"].iloc[rows]) == {"spread from a correction"}
+
+
+def test_a_version_4_model_keeps_its_thresholds_and_its_new_type():
+    query = ad.read_h5ad(VERSION_4 / "spread.h5ad")
+    ct.annotate(query, ct.load(VERSION_4 / "corrected.model"), progress=False, key_added="again")
+    lines = query.uns["again"]["thresholds"]
+    assert (set(lines["confidence"]), lines["novelty"]) == ({0.8}, 0.7)
+    assert list(query.obs["again"]) == list(query.obs["cell_type"])
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_an_earlier_query_becomes_version_4_once_it_has_spread_labels(folder):
+    query = ad.read_h5ad(folder / "annotated.h5ad")
+    ct.relabel(query, np.flatnonzero(query.obs["cell_type"] == "beta")[:8], "mine")
+    assert len(ct.spread(query))
+    assert query.uns["celltransfer"]["format_version"] == 4
+
+
 def test_a_version_1_query_and_its_log_still_open():
     query = ad.read_h5ad(VERSION_1 / "annotated.h5ad")
     stored, log = list(query.obs["celltransfer"]), json.loads(query.uns["celltransfer"]["corrections"])
@@ -133,7 +160,7 @@ def test_a_pickle_is_not_run(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("header", "cause"), [(None, "another program"), ({"format": model_file.FORMAT, "format_version": "4"}, "newer")]
+    ("header", "cause"), [(None, "another program"), ({"format": model_file.FORMAT, "format_version": "5"}, "newer")]
 )
 def test_other_tensor_files_are_refused(tmp_path, header, cause):
     save_file({"weight": torch.zeros(2)}, tmp_path / "model", header)

@@ -1,7 +1,7 @@
 """A trained model: a classifier for each reference, and the names that they share."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from torch import Tensor
 from ...methods.base import Method
 from ...prepare.notes import Note
 from ...prepare.types.tree import Tree
+from ...results.chosen import ChosenThresholds
 from . import model_file
 from .classifier import Classifier, under
 from .migration import in_current_format
@@ -31,6 +32,8 @@ class Model:
         Whether training was interrupted.
     matches
         With several references, how their names were joined, as `match_types` gives it.
+    thresholds
+        Those that were chosen on the query given to `train` as `corrections`. `annotate` starts from them.
     scorer
         A differentiable torch module from log expression of `features` to a score for each type. With several
         references, it is the leading one's, for that reference's types.
@@ -44,6 +47,7 @@ class Model:
     stopped: bool
     classifiers: dict[str, Classifier]  # by the reference's name
     matches: pd.DataFrame | None
+    thresholds: ChosenThresholds = field(default_factory=ChosenThresholds)
 
     def __repr__(self) -> str:
         n_cells = sum(int(classifier.type_sizes.sum()) for classifier in self.classifiers.values())
@@ -107,6 +111,7 @@ class Model:
             arrays |= {f"{number}.{title}": array for title, array in own_arrays.items()}
         facts = {name: getattr(self, name) for name in ("colors", "params", "notes", "stopped")}
         facts["tree"] = {"levels": self.tree.levels, "paths": self.tree.paths, "ids": self.tree.ids}
+        facts["thresholds"] = asdict(self.thresholds)
         facts["matches"] = None if self.matches is None else self.matches.to_dict("list")
         model_file.write(path, arrays, facts | {"classifiers": classifiers}, overwrite=overwrite)
 
@@ -134,6 +139,7 @@ def load(path: str | os.PathLike[str]) -> Model:
                 for number, (name, own) in enumerate(facts["classifiers"].items())
             },
             matches=facts["matches"] and pd.DataFrame(facts["matches"]).rename(index=str),
+            thresholds=ChosenThresholds(**facts.get("thresholds", {})),
         )
         if len(model.quantiles) != len(model.tree.names) or not {*model.lead.types} <= {*model.tree.names}:
             raise ValueError("its parts do not fit together")

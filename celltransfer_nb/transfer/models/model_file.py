@@ -18,7 +18,7 @@ from ...io.output import check_output
 from ...io.reading import holds_cells
 
 FORMAT = "celltransfer-nb model"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MAX_BYTES = 2**30
 MAX_HEADER_BYTES = 2**25
 

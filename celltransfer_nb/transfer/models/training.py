@@ -48,6 +48,15 @@ class Reference:
     notes: list[Note]
     marker_lists: MarkerLists | None = None  # that chose these cells
     about: Mapping[str, Any] = field(default_factory=dict)  # a ready-made reference's name, hash and citation
+    added: Cells | None = None  # a corrected query's, on the same genes; `labels` and `batches` go on into them
+
+    def read(self, rows: np.ndarray) -> sparse.csr_array:
+        """These ascending rows."""
+        is_own = rows < self.cells.n_cells
+        if self.added is None or is_own.all():
+            return self.cells.read(rows)
+        parts = [self.cells.read(rows[is_own]), self.added.read(rows[~is_own] - self.cells.n_cells)]
+        return sparse.vstack(parts, format="csr")
 
 
 @dataclass(frozen=True)
@@ -110,7 +119,8 @@ def fit_classifier(reference: Reference, method: Method, run: Run) -> Fitted:
     scorer, held_out = method.fit(x, types.to(run.device), run)
     levels = Levels.of(capped, *_subtypes(scorer, x, types, run))
 
-    shown = stratified_sample(types, N_LANDMARKS, run)
+    n_own = int((rows < reference.cells.n_cells).sum())  # a landmark is a row of the reference itself
+    shown = stratified_sample(types[:n_own], N_LANDMARKS, run)
     landmarks = Landmarks(x.apply(scorer.embed)[shown.to(run.device)].cpu(), types[shown], rows[shown])
     few = values[:: 1 + len(rows) // 300]
     groups, group_shares, group_notes = inseparable_types(scorer, x, types.to(run.device), labels.types)
@@ -168,7 +178,7 @@ def _training_cells(reference: Reference, run: Run) -> tuple[Tensor, Tensor, spa
         message = f"Trained on {MAX_CELLS:,} of its {len(rows):,} labelled cells, thinning only the commonest types."
         notes.append(Note("reference", "cells", message))
         rows = rows[stratified_sample(codes[rows], MAX_CELLS, run)]
-    types, values = codes[rows], reference.cells.read(rows.numpy())
+    types, values = codes[rows], reference.read(rows.numpy())
     min_genes = fewest_genes(values)
     empty = torch.from_numpy(np.diff(values.indptr) < min_genes)
     empty &= torch.isin(types, types[~empty])  # no type may vanish

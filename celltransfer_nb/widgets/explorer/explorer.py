@@ -152,8 +152,12 @@ class Explorer(w.VBox):
         """Give the selected cells a known type, a new one or "Unknown". None hands them back to the model."""
         self.state.relabel(label)
 
+    def spread(self) -> None:
+        """`spread` on the query. The cells that take a label become the selection."""
+        self.state.spread()
+
     def undo(self) -> None:
-        """Take back the last correction, even one from before the query was saved."""
+        """Take back the last correction or spread, even one from before the query was saved."""
         self.state.undo()
 
     def redo(self) -> None:

@@ -12,12 +12,15 @@ from anndata import AnnData, ImplicitModificationWarning
 
 from ...analysis.metrics import Truth
 from ...analysis.selection import doubtful_groups
+from ...analysis.spreading import spread
 from ...errors import InputError
 from ...plots import coloring
 from ...prepare.groups import read_groups
 from ...results import changes
 from ...results.fields import Fields
+from ...results.history import Change
 from ...results.levels import fields_at
+from ...results.names import SPREAD
 from ...results.selection import positions
 from ...results.snapshot import Snapshot
 from ...results.thresholds import Setting
@@ -56,7 +59,7 @@ class State:
         _check(self.fields.finest, options, self.reference)
         self.was_view = query.is_view
         self.snapshot = Snapshot(self.fields.finest)
-        self.undone: list[tuple[str | None, np.ndarray]] = []
+        self.undone: list[Change] = []
         self._doubts_seen = 0
         self._hold(np.array([], np.intp), "")
         self._read_truth()
@@ -132,16 +135,27 @@ class State:
             changes.relabel(self.query, self.cells, label, level=self.fields.level, key=self.key)
             self.undone, self._doubts_seen = [], 0
 
+    def spread(self) -> None:
+        """The cells that took a label are selected, so that a person sees how far it went."""
+        with self._writing():
+            rows = spread(self.query, key=self.key)
+            if len(rows):
+                self.undone, self._doubts_seen = [], 0
+        if len(rows):
+            self.select(rows, caption="labelled by Spread")
+        else:
+            standing = np.asarray(self.fields.reasons == SPREAD)
+            self.select(standing, caption="Spread found no more cells like those that you named")
+
     def undo(self) -> None:
         with self._writing():
-            if (last := changes.undo(self.query, key=self.key)) is not None:
+            if last := changes.take_back(self.query, self.key):
                 self.undone.append(last)
 
     def redo(self) -> None:
         with self._writing():
             if self.undone:
-                label, rows = self.undone.pop()
-                changes.relabel(self.query, rows, label, key=self.key)
+                changes.redo(self.query, self.undone.pop(), self.key)
 
     def refresh(self) -> None:
         """Catch up with changes that were made to the query elsewhere."""
@@ -157,8 +171,8 @@ class State:
         self.snapshot, same_cells = now, now.same_cells(before)
         if not same_cells:
             self._hold(now.positions_of(self.cells, before), self.caption)
-            moved = [(label, now.positions_of(rows, before)) for label, rows in self.undone]
-            self.undone = [(label, rows) for label, rows in moved if len(rows)]
+            moved = [[(step, now.positions_of(rows, before)) for step, rows in change] for change in self.undone]
+            self.undone = [change for change in moved if any(len(rows) for _, rows in change)]
         if not same_cells or not now.same_predictions(before):
             levels = Fields(self.query, self.key).tree.levels[:-1]  # a new run may have others
             self.fields = fields_at(self.query, self.key, self._level if self._level in levels else None)

@@ -29,12 +29,13 @@ class CorrectionBar(w.HBox):
         self.apply = controls.button(
             "Relabel", self._relabel, "Write this label to the selected cells", button_style="primary"
         )
+        self.spread = controls.button("Spread", state.spread, "Give your labels to the cells that are like them")
         self.undo, self.redo = controls.button("Undo", state.undo), controls.button("Redo", state.redo)
         message = Message()
         self.download = Download("Download log", message, "corrections.json", self._save_log)
         self.name_box.observe(lambda _: self.draw(), "value")
         controls.on_enter(self.name_box, self._relabel)
-        edits = [self.label_menu, self.name_box, self.apply, self.undo, self.redo, self.download]
+        edits = [self.label_menu, self.name_box, self.apply, self.spread, self.undo, self.redo, self.download]
         super().__init__([doubtful, self.clear, *edits, message])
         controls.styled(self, "card row wide")
 
@@ -49,6 +50,7 @@ class CorrectionBar(w.HBox):
         controls.show(self.name_box, self.label_menu.value == NEW_TYPE)
         self.clear.disabled = not n_cells
         self.apply.disabled = not n_cells or self._label() == ""
+        self.spread.disabled = not self.fields.manual.notna().any()
         self.undo.disabled = not self.fields.was_corrected
         self.redo.disabled = not state.undone
 

@@ -5,7 +5,7 @@ from html import escape
 import ipywidgets as w
 import numpy as np
 
-from ....results.names import CORRECTED, REASONS, UNKNOWN
+from ....results.names import CORRECTED, REASONS, SPREAD, UNKNOWN
 from ...components import controls
 from ..state import State
 
@@ -44,7 +44,10 @@ class Footer(w.HTML):
         self.state = state
 
     def draw(self) -> None:
-        corrected = controls.counted(np.count_nonzero(self.state.fields.reasons == CORRECTED), "corrected cell")
+        reasons = self.state.fields.reasons
+        corrected = controls.counted(np.count_nonzero(reasons == CORRECTED), "corrected cell")
+        if n_spread := np.count_nonzero(reasons == SPREAD):
+            corrected += f" and {controls.counted(n_spread, 'spread label')}"
         target, subset = "query", ""
         if self.state.was_view:
             target, subset = "explorer.query", "This is a subset, so the AnnData that it came from does not change. "

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ....analysis.metrics import overall, rejection_curve, rejection_now, usual_lines
 from ....plots.views import histograms, rejection
-from ....results.names import CORRECTED, EMPTY, UNKNOWN
+from ....results.names import EMPTY, UNKNOWN
 from ...components import controls
 from ...components.chart import Chart, Row
 from ..state import State
@@ -62,8 +62,8 @@ class ThresholdPanel(w.VBox):
 
         cells, lines, novelty = self._cells(), histograms.confidence_lines(fields), positions["novelty"]
         # With levels, a cell below the line has a parent's name, and is drawn as Unknown is.
-        unknown = np.asarray(fields.labels == UNKNOWN) | (fields.parents.notna() & (fields.reasons != CORRECTED))
-        judged, is_novel = unknown & ~fields.reasons.isin([EMPTY, CORRECTED]), fields.novel
+        unknown = np.asarray(fields.labels == UNKNOWN) | (fields.parents.notna() & ~fields.overruled)
+        judged, is_novel = unknown & (fields.reasons != EMPTY) & ~fields.overruled, fields.novel
         unsure, novel = (judged & ~is_novel)[cells], judged & is_novel
         apart = int(positions.get("apart", 0))
         own_lines = f"; {controls.counted(apart, 'type')} set apart" if apart else ""
