@@ -2,11 +2,12 @@ import json
 import os
 import re
 
+import nbformat
 import pytest
 from playwright.sync_api import expect
 
 from celltransfer_nb.palette import RAMP, UNKNOWN_COLOR
-from tests.browser.harness import Server, until
+from tests.browser.harness import ROOT, Server, until
 from tests.browser.screen import Screen
 from tests.widgets.queries import MARKUP, doubtful_query, forty_types
 
@@ -243,3 +244,29 @@ def test_ipywidgets_7(browser, opening, tmp_path):
         slide_and_check(notebook, screen)
         lasso_relabel_undo_and_check(notebook, screen)
         expect(notebook.page.locator(".ct-monitor")).to_contain_text("Stop")
+
+
+def test_spreading_in_the_tutorial_with_a_busy_kernel(jupyter, full_cache, tmp_path):
+    document = nbformat.read(ROOT / "tutorials" / "04_novel_type.ipynb", 4)
+    last = next(at for at, cell in enumerate(document.cells) if "ct.explore(" in cell.source)
+    document.cells = document.cells[: last + 1]
+    nbformat.write(document, tmp_path / "tutorial.ipynb")
+    n_spread = "int((query.obs['celltransfer_reason'] == 'spread from a correction').sum())"
+    with jupyter.notebook(tmp_path / "tutorial.ipynb") as notebook:
+        notebook.execute(f"import os; os.environ['CELLTRANSFER_DATA'] = {str(full_cache)!r}")
+        notebook.run_all()
+        screen, release = Screen(notebook), tmp_path / "release"
+        count = screen.legend("gamma").locator(".ct-count")
+        notebook.kernel.execute(f"import time\nwhile not os.path.exists({str(release)!r}): time.sleep(0.05)")
+        screen.button("Spread").dblclick()
+        expect(count).to_have_text("20")
+        release.touch()
+        notebook.wait_for(f"{n_spread} > 100")
+        spread = notebook.value(n_spread)
+        expect(screen.root.get_by_role("status").last).to_contain_text(f"20 corrected cells and {spread} spread labels")
+        expect(screen.root).to_contain_text(f"{spread} cells selected")
+        screen.button("Undo").click()
+        expect(count).to_have_text("20")
+        screen.button("Redo").click()
+        expect(count).to_have_text(f"{spread}/{20 + spread}")
+        assert notebook.value(n_spread) == spread

@@ -115,11 +115,15 @@ def test_novel_type(tmp_path, shared):
         higher="genes.query('significant and score > 0')['gene'].tolist()",
         named=named.format("query"),
         replayed=named.format("again"),
+        gamma="sorted(query.obs_names[query.obs['cell_type'] == 'gamma'])",
+        types="model.types",
     )
     assert found["markers"][0] == "PPY"
     assert "PPY" in found["higher"]
     assert found["truth"].count("gamma") > max(135 / 2, 0.9 * len(found["truth"]))
     assert found["named"] == found["replayed"] != []
+    assert len({*found["named"]} & {*found["gamma"]}) > 0.9 * max(len(found["named"]), len(found["gamma"]))
+    assert "gamma" in found["types"]
 
 
 def test_your_data(tmp_path, shared):

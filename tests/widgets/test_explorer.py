@@ -266,3 +266,23 @@ def test_a_menu_keeps_its_last_entry_chosen_when_a_type_is_added(query):
     explorer.selection = [0]
     explorer.relabel("new")
     assert explorer.bar.label_menu.label == "the model's label"
+
+
+def test_a_spread_of_two_labels_is_undone_and_redone_as_one(annotated):
+    explorer = ct.explore(annotated)
+    assert explorer.bar.spread.disabled
+    for kind in ("alpha", "ductal"):
+        explorer.selection = np.flatnonzero(annotated.obs["cell_type"] == kind)[:20]
+        explorer.relabel(f"my {kind}")
+    explorer.bar.spread.click()
+    taken, log = explorer.selection, explorer.corrections
+    assert len(taken) == annotated.obs["cell_type"].isin(["alpha", "ductal"]).sum() - 40
+    explorer.undo()
+    assert legend(explorer)["my alpha"] == legend(explorer)["my ductal"] == 20
+    explorer.redo()
+    assert explorer.corrections == log
+
+    explorer.undo()
+    ct.relabel(annotated, taken[:1], "mine")
+    explorer.redo()
+    assert np.flatnonzero(annotated.obs["celltransfer_reason"] == "spread from a correction").tolist() == taken[1:]
