@@ -71,7 +71,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_training(annotate).add_argument("--batch-key", metavar="COLUMN", help="the column of donors or batches")
     labels = annotate.add_argument_group("labelling")
     labels.add_argument("--no-adapt", dest="adapt", action="store_false", help="do not adapt to the query's batch")
-    line = "a cell whose best guess is less likely than this is Unknown or gets a parent (default: 0.58, or 0.84)"
+    line = "a best guess less likely than this gives Unknown or a parent (default: a model's own, else 0.58 or 0.84)"
     labels.add_argument("--min-confidence", type=float, metavar="SHARE", help=line)
     fraction = "set that line instead by the share of held-out reference cells that would be Unknown"
     labels.add_argument("--outlier-fraction", type=float, metavar="SHARE", help=fraction)

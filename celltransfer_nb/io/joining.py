@@ -38,12 +38,15 @@ def join_samples(
         with _naming(sample.name):
             joiner.add(sample, open_one(sample.source) if isinstance(sample.source, Path) else sample.source)
     joined = joiner.joined(missing_genes)
-    mark_as_study(joined, samples[0].facts)
+    mark_as_study(joined, samples[0].facts, joiner.cautions)
+    for caution in joiner.cautions:
+        warnings.warn(caution, InputWarning, stacklevel=3)
     return joined
 
 
 class _Joiner:
     def __init__(self, on_disk: bool) -> None:
+        self.cautions: list[str] = []
         self._on_disk = on_disk
         self._tables: list[pd.DataFrame] = []
         self._scales: dict[str, Scale] = {}
@@ -69,11 +72,12 @@ class _Joiner:
         if len(self._stacks) == 1:
             (var,), (stack,) = self._genes.values(), self._stacks
         else:
-            var, moves = common_genes(self._genes, missing_genes)
+            var, moves, left_out = common_genes(self._genes, missing_genes)
+            self.cautions += filter(None, [left_out])
             stack = Stack(len(var), on_disk=self._on_disk)
             for own in moves:
                 stack.add(self._stacks.pop(0).matrix, own)
-        self._warn_of_units()
+        self._note_units()
         with warnings.catch_warnings(action="ignore"):  # of repeated gene names, and of columns that some samples lack
             return AnnData(stack.matrix, _joined_tables(self._tables), var)
 
@@ -94,14 +98,13 @@ class _Joiner:
         if owner != name and len(set(sizes)) > 1:
             raise InputError(f"It has the same cells as {owner!r}. Name one of the two, or use a sample sheet.")
 
-    def _warn_of_units(self) -> None:
+    def _note_units(self) -> None:
         names = {scale.kind: name for name, scale in reversed(self._scales.items())}
         if len(names) > 1:
-            message = (
+            self.cautions.append(
                 f"The sample {names['counts']!r} holds counts, but {names['linear']!r} holds fractional values. "
                 "Labelling allows for that; normalise the cells before you compare their values."
             )
-            warnings.warn(message, InputWarning, stacklevel=5)
 
 
 @contextmanager

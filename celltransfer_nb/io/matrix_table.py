@@ -69,7 +69,8 @@ def read_matrix_table(
     if not len(inside):
         raise InputError(
             f"{path.name} has no columns of numbers (its header is {some(header)}). "
-            "If it holds labels, pass it as labels= (--labels) beside the matrix."
+            "If it holds labels, pass it as labels= (--labels) beside the matrix. "
+            "If it is a sample sheet, give it a column called path."
         )
     fields = [field for row in whole for field in np.array(row, object)[inside] if field != "0"]
     mark = decimal or _decimal_mark(path, fields, separator)

@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from .workbooks import WORKBOOK_SUFFIX, read_sheets
 SAMPLE, PATH = "sample", "path"
 _SEPARATORS = "\t;,|"  # paths and conditions hold spaces
 _HEAD_ROWS, _MAX_COLUMNS = 20, 100
+_CONDITION_TITLES = ("condition", "conditions", "treatment", "group", "genotype", "disease", "status")  # best first
 _TITLES = {
     SAMPLE: re.compile(r"sample(s|id|name)?"),
     PATH: re.compile(r"(file|folder|matrix|sample)?(path|folder|dir|directory|file|filename)s?"),
@@ -65,7 +67,24 @@ def read_sample_sheet(path: Path, encoding: str | None = None) -> pd.DataFrame:
             f"{path.name} names files or folders that do not exist: {some(lost)}. "
             "Give each sample's path in a column called path, in full or from the sheet's own folder."
         )
+    if condition := condition_title(table.columns):
+        _check_spelling(table[condition].dropna().drop_duplicates(), path)
     return table.assign(**{PATH: [_located(path, place) for place in places]})
+
+
+def condition_title(titles: Iterable[str]) -> str:
+    """Which of a sheet's columns holds the conditions, or "" if none does."""
+    known = {title.lower(): title for title in titles}
+    return next((known[word] for word in _CONDITION_TITLES if word in known), "")
+
+
+def _check_spelling(conditions: pd.Series, path: Path) -> None:
+    """A slip of the keyboard would make one more group in the test."""
+    plain = conditions.str.normalize("NFKC").str.casefold().str.rstrip(". ")
+    if len(alike := conditions[plain.duplicated(keep=False)]):
+        raise InputError(
+            f"The conditions {some(alike)} of {path.name} look alike. Spell them the same, or make them differ more."
+        )
 
 
 def _head(path: Path, encoding: str | None) -> list[list[str]]:

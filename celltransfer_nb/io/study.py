@@ -1,28 +1,25 @@
 """The note that marks cells as several samples that `read` joined."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from anndata import AnnData
 
-from .sample_sheet import SAMPLE
+from .sample_sheet import SAMPLE, condition_title
 
 ENTRY = "celltransfer_study"
-_CONDITION_TITLES = ("condition", "treatment", "group", "genotype", "disease", "status")  # the likeliest first
 
 
 class Study(NamedTuple):
-    """Its columns in `obs`."""
+    """Its columns in `obs`, and what `read` warned of."""
 
     sample_key: str
     condition_key: str | None
+    cautions: list[str]
 
 
-def mark_as_study(adata: AnnData, sheet_titles: Iterable[str]) -> None:
-    titles = {re.sub(r"s$", "", title.lower()): title for title in sheet_titles}
-    conditions = [titles[word] for word in _CONDITION_TITLES if word in titles]
-    adata.uns[ENTRY] = {"samples": SAMPLE} | ({"conditions": conditions[0]} if conditions else {})
+def mark_as_study(adata: AnnData, sheet_titles: Iterable[str], cautions: list[str]) -> None:
+    adata.uns[ENTRY] = {"samples": SAMPLE, "conditions": condition_title(sheet_titles), "cautions": "\n".join(cautions)}
 
 
 def study_of(adata: AnnData) -> Study | None:
@@ -30,6 +27,7 @@ def study_of(adata: AnnData) -> Study | None:
     entry = adata.uns.get(ENTRY)
     if not isinstance(entry, dict):
         return None
-    samples, conditions = (str(entry.get(part)) for part in ("samples", "conditions"))
-    columns = adata.obs.columns
-    return Study(samples, conditions if conditions in columns else None) if samples in columns else None
+    samples, conditions, cautions = (str(entry.get(part, "")) for part in ("samples", "conditions", "cautions"))
+    if samples not in adata.obs.columns:
+        return None
+    return Study(samples, conditions if conditions and conditions in adata.obs.columns else None, cautions.splitlines())

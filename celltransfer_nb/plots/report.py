@@ -23,7 +23,7 @@ from ..prepare.types.tree import ancestry
 from ..results.fields import Fields
 from ..results.levels import fields_at
 from ..results.log import log_table
-from ..results.names import CORRECTED, DEFAULT_KEY, UNKNOWN
+from ..results.names import CORRECTED, DEFAULT_KEY, SPREAD, UNKNOWN
 from .coloring import in_tree_order
 from .pictures import png, png_width, svg
 from .report_methods import methods, recorded_reference
@@ -147,8 +147,8 @@ def render(
         groups = discover(query, sample_key=sample_key, key=key)
     except InputError as error:  # the labels are worth a page even where the matrix was dropped to save space
         no_expression = str(error)
-    unknown, is_corrected = fields.labels == UNKNOWN, fields.reasons == CORRECTED
-    reasons = fields.reasons[unknown & ~is_corrected].value_counts()
+    unknown, overruled = fields.labels == UNKNOWN, fields.overruled
+    reasons = fields.reasons[unknown & ~overruled].value_counts()
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"count": "{:,.0f}".format, "percent": _or_blank("{:.1%}"), "figure": _or_blank("{:.3f}")}
     return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
@@ -161,8 +161,9 @@ def render(
         n_cells=query.n_obs,
         level=fields.level,
         n_unknown=unknown.sum(),
-        n_parents=(fields.parents.notna() & ~is_corrected).sum(),
-        n_corrected=is_corrected.sum(),
+        n_parents=(fields.parents.notna() & ~overruled).sum(),
+        n_corrected=(fields.reasons == CORRECTED).sum(),
+        n_spread=(fields.reasons == SPREAD).sum(),
         support=fields.support.value_counts().nlargest(20).loc[lambda counts: counts > 0].items(),
         reasons=reasons.loc[lambda counts: counts > 0].items(),
         labels=_label_table(fields).to_dict("records"),
@@ -173,6 +174,7 @@ def render(
         groups=[] if groups is None else groups.to_dict("records"),
         no_expression=no_expression,
         corrections=log_table(fields).to_dict("records"),
+        cautions=joined.cautions if (joined := study_of(query)) else [],
         **study,
     )
 

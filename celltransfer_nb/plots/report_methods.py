@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..methods.constants import ADAPTABLE_CELLS
 from ..results.fields import Fields
-from ..results.names import CORRECTED, UNKNOWN
+from ..results.names import CORRECTED, SPREAD, UNKNOWN
 from ..transfer.references.seeds import COLUMN as MARKER_COLUMN
 
 METHOD_PHRASES = {
@@ -85,6 +85,8 @@ def _reference(fields: Fields, name: str | None) -> list[str]:
         sentences = [f"The reference{named} had {n_types} types."]
     if citation := params.get("reference_citation"):
         sentences.append(f"The ready-made reference data came from {citation}, with type names from celltransfer-nb.")
+    if (fields.record.report["topic"] == "corrections").any():
+        sentences.append("The reference was extended with the labelled cells of an earlier, corrected sample.")
     if params.get("hierarchy") == "ontology":
         sentences.append("Types were arranged in levels by the Cell Ontology (Diehl et al. 2016).")
     if (fields.record.report["topic"] == "species").any():
@@ -141,5 +143,10 @@ def _outcome(fields: Fields) -> list[str]:
     sentences = []
     if n_corrected := (fields.reasons == CORRECTED).sum():
         sentences.append(f"The labels of {n_corrected:,} cells were then set by hand.")
+    if n_spread := (fields.reasons == SPREAD).sum():
+        sentences.append(
+            f"Labels set by hand were spread automatically to {n_spread:,} similar cells, by a random walk between "
+            "neighbours and a linear discriminant on the query's principal components."
+        )
     unknown = fields.labels == UNKNOWN
     return [*sentences, f"In all, {unknown.sum():,} cells ({unknown.mean():.1%}) were left as Unknown."]

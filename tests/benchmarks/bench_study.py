@@ -106,7 +106,8 @@ def measure(job, size, folder, peers):
     labels = [line.split(",")[1] for line in (folder / "out.csv").read_text().splitlines()[1:]]
     truth = [name for number in range(size) for name in (folder / f"S{number}.types").read_text().splitlines()]
     right = sum(ours == known for ours, known in zip(labels, truth, strict=True)) / len(truth)
-    return f"{job}, {size} samples: {seconds:.1f} s, peak {peak:.2f} GB, right {right:.3f}"
+    cpu = usage.ru_utime + usage.ru_stime
+    return f"{job}, {size} samples: {seconds:.1f} s ({cpu:.1f} s of CPU), peak {peak:.2f} GB, right {right:.3f}"
 
 
 if __name__ == "__main__":

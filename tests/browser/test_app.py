@@ -65,7 +65,7 @@ def test_a_study_from_a_folder_or_a_sample_sheet(jupyter, tmp_path):
     (jupyter.folder / "study").mkdir()
     ct.write(simulate(200, seed=1), jupyter.folder / "known.h5ad")
     for number in range(4):
-        ct.write(simulate(100, seed=2 + number), jupyter.folder / "study" / f"s{number}.h5ad")
+        ct.write(simulate(100, n_genes=600 + number, seed=2 + number), jupyter.folder / "study" / f"s{number}.h5ad")
     rows = {"path": [f"study/s{number}.h5ad" for number in range(4)], "condition": ["<b>a", "<b>a", "b", "b"]}
     pd.DataFrame(rows).to_excel(jupyter.folder / "sheet.xlsx", index=False)
 
@@ -75,7 +75,7 @@ def test_a_study_from_a_folder_or_a_sample_sheet(jupyter, tmp_path):
         run = page.get_by_role("button", name="Run", exact=True).and_(page.locator(".widget-button"))
         page.get_by_label("Reference", exact=True).select_option(label="known.h5ad")
         page.get_by_label("Query", exact=True).select_option(label="study")
-        expect(page.get_by_text("in 4 samples: 's0', 's1', 's2', 's3'")).to_be_visible()
+        expect(page.get_by_text("in 4 samples: 's0', 's1', 's2', 's3'")).to_contain_text("3 genes are listed in")
         expect(run).to_be_enabled()
 
         notebook.kernel.execute("import time; time.sleep(2)")  # the choice and the click wait for a busy kernel

@@ -56,10 +56,13 @@ def test_a_sample_that_maps_poorly_is_named(study, run):
     assert sample_fit(result).equals(before)
 
 
-def test_conditions_with_no_replicates_are_not_tested(study, run):
+def test_a_later_report_says_what_was_left_out_and_not_tested(study, run):
     Path("sheet.csv").write_text("path,condition\ns0.h5ad,a\ns1.h5ad,b\n")
-    assert run(f"{ANNOTATE} --report all.html")[0] == 0
-    assert "The conditions were not compared" in Path("all.html").read_text(encoding="utf-8")
+    ct.write(ct.read("s1.h5ad")[:, :590], "s1.h5ad", overwrite=True)
+    assert "all with --missing-genes zero." in run(f"{ANNOTATE} -o all.zarr")[2]
+    assert run("report all.zarr")[0] == 0
+    page = Path("all.html").read_text(encoding="utf-8")
+    assert "The conditions were not compared" in page and "10 genes are listed in only some" in page
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,13 @@ def test_a_gene_that_a_sample_lacks_is_zero_only_if_asked(backed, samples):
     assert (shared.X[30:60] != expected).nnz == (every.X[30:60][:, 5:] != expected).nnz == 0
 
 
+def test_a_gene_that_was_renamed_is_matched_by_its_id(samples):
+    for own in samples.values():
+        own.var["gene_ids"] = "ID" + own.var_names
+    samples["S2"].var_names = ["NEW", *samples["S2"].var_names[1:]]
+    assert (ct.read(samples)[30:60, "GENE0"].X != samples["S2"][:, "NEW"].X).nnz == 0
+
+
 def test_counts_are_taken_from_a_layer_and_own_columns_are_kept(samples):
     logged = samples["S2"]
     logged.layers["counts"], logged.X = logged.X, logged.X.log1p()
@@ -90,11 +97,12 @@ def test_samples_that_do_not_go_together_are_refused(change, cause, samples):
         ("a,my study/S1.h5ad\nb,S7.h5ad", "do not exist: 'S7.h5ad'"),
         ("a,my study/S1.h5ad\na,my study/S2.h5ad", "Several samples have the name 'a'"),
         ("a,my study/S1.h5ad\nb,", "row 'b' .* has no path"),
+        ("a,my study/S1.h5ad,Control\nb,my study/S2.h5ad,control", "'Control', 'control' .* look alike"),
         ("a,my study", "'a': my study holds several samples"),
     ],
 )
 def test_a_faulty_sheet_is_refused(rows, cause, samples, tmp_path):
-    (tmp_path / "sheet.csv").write_text(f"sample,path\n{rows}\n")
+    (tmp_path / "sheet.csv").write_text(f"sample,path,group\n{rows}\n")
     with pytest.raises(ct.InputError, match=cause):
         ct.read(tmp_path / "sheet.csv")
 

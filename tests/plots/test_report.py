@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import celltransfer_nb as ct
-from tests.simulate import simulate
+from tests.simulate import TYPES, simulate
 
 MARKUP = "<script>alert(1)</script> & 'x'"
 
@@ -98,3 +98,14 @@ def test_the_methods_paragraph_names_each_of_several_references(pair, tmp_path):
     reference, query = pair
     ct.annotate(query, {"one": reference, "two": simulate(200, seed=5)}, label_key="cell_type", progress=False)
     assert "2 references (one; two)" in methods_of(query, tmp_path)
+
+
+def test_spread_labels_are_told_from_a_persons(tmp_path):
+    query = simulate(400, types=(*TYPES, "new"), fold=15, seed=2)
+    ct.annotate(query, simulate(400, fold=15, seed=1), label_key="cell_type", progress=False)
+    ct.relabel(query, (query.obs["cell_type"] == "new").to_numpy().nonzero()[0][:20], "new")
+    ct.spread(query)
+    n_spread = (query.obs["celltransfer"] == "new").sum() - 20
+    page = ct.report(query, tmp_path / "report.html").read_text(encoding="utf-8")
+    assert f"A person corrected <b>20</b>.\n<b>{n_spread}</b> took a label that was spread" in page
+    assert f"spread automatically to {n_spread} similar cells" in page and "<td>spread</td>" in page

@@ -132,7 +132,7 @@ class App(widgets.VBox):
         self.query_source.keep()
         fields, message, save = Fields(query), Message(), functools.partial(write, query, overwrite=True)
         self.explorer = explore(query, model=self.model)
-        names = {"query_name": self.query_source.name, "reference_name": self.references.name}
+        names: dict[str, Any] = {"query_name": self.query_source.name, "reference_name": self.references.name}
         downloads = [
             Download("Labels (CSV)", message, "labels.csv", save),
             Download("For Loupe or Seurat", message, "barcode_labels.csv", functools.partial(save, labels_only=True)),

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import ipywidgets as widgets
 from anndata import AnnData
 
 from ... import datasets
+from ...errors import InputWarning
 from ...io.folders import is_matrix_folder
 from ...io.reading import SHEET_SUFFIXES, TABLE_SUFFIXES, holds_cells, is_large, is_readable, read, suffix_of
 from ...io.study import study_of
@@ -149,8 +151,11 @@ class Source(widgets.VBox):
         self.message.say("Loading…")
         with self.message.catching():
             self.code, opener = self._recipe()
-            self.loaded = self._annotated[self.code] if self.code in self._annotated else opener()
-            self.message.say(self._summary(self.loaded))
+            with warnings.catch_warnings(record=True, action="always", category=InputWarning) as caught:
+                self.loaded = self._annotated[self.code] if self.code in self._annotated else opener()
+            cautions = [str(warning.message) for warning in caught if warning.category is InputWarning]
+            show = self.message.alert if cautions else self.message.say  # the check knows nothing of these
+            show(" ".join([self._summary(self.loaded), *cautions]))
         self._show_fields()
         self._changed()
 
