@@ -21,6 +21,7 @@ nav:
   - ready-made.md
   - choosing.md
   - inputs.md
+  - study.md
   - references.md
   - widgets.md
   - analysis.md

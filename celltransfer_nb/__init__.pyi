@@ -14,6 +14,7 @@ from .analysis.metrics import evaluate as evaluate
 from .analysis.papers.findings import among_markers as among_markers
 from .analysis.papers.findings import embedding_against_pca as embedding_against_pca
 from .analysis.papers.findings import mistaken_cells as mistaken_cells
+from .analysis.sample_fit import sample_fit as sample_fit
 from .analysis.spreading import spread as spread
 from .api import annotate as annotate
 from .api import train as train
@@ -22,6 +23,7 @@ from .errors import InputWarning as InputWarning
 from .io.reading import read as read
 from .io.writing import write as write
 from .plots.report import report as report
+from .prepare.genes.translation import with_orthologues as with_orthologues
 from .results.changes import relabel as relabel
 from .results.changes import set_threshold as set_threshold
 from .results.changes import undo as undo

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
+from .transfer.annotate import annotate as _annotate
 from .transfer.annotate import train as _train
-from .transfer.study import annotate as _annotate
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -1,13 +1,16 @@
 """The whole job: `train` and `annotate`."""
 
+import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from anndata import AnnData
 
 from ..errors import InputError, InputWarning
+from ..io.reading import read
+from ..io.study import study_of
 from ..methods.registry import DEFAULT_METHOD, untrained
 from ..methods.training.events import Listener
 from ..prepare.groups import read_groups
@@ -19,6 +22,7 @@ from ..results.ownership import check_writable
 from ..results.record import Record
 from ..results.thresholds import read_lines
 from ..results.writing import write_fields
+from .by_sample import label_by_sample
 from .job import Naming, plan, plan_training
 from .labelling.querying import label_query
 from .models.model import Model
@@ -92,7 +96,7 @@ def train(
 
 
 def annotate(
-    query: AnnData,
+    query: Any,
     reference_or_model: References | Model,
     *,
     label_key: Any = None,
@@ -123,6 +127,8 @@ def annotate(
     ----------
     query
         The cells to label: counts or log data, dense or sparse, in memory, backed or lazy. Its `X` is not changed.
+        A path, or several samples as `read` takes them, is read and returned with its labels. The samples of a study
+        are labelled one at a time, unless `batch_key` is given.
     reference_or_model
         Labelled cells, which are not changed; a name from `datasets.references`, such as `"human-blood"`; marker
         lists, such as `{"B": ["MS4A1", "CD79A"], "NK": ["GNLY", "CD3E-"]}` or a table of them; or a model from
@@ -193,6 +199,9 @@ def annotate(
     Stopped
         After an interrupt during training, once the fields of the best state so far are written.
     """
+    was_read = isinstance(query, str | os.PathLike | Sequence | Mapping | Iterator)
+    if was_read:
+        query, copy = read(query), False
     naming = Naming(label_key, hierarchy, label_map)
     matrix, reference_matrix = {"layer": layer, "scale": scale}, {"layer": reference_layer, "scale": reference_scale}
     job = plan(query, reference_or_model, naming, batch_key=batch_key, matrix=matrix, reference_matrix=reference_matrix)
@@ -207,15 +216,21 @@ def annotate(
     lines = read_lines(source.tree.names, outlier_fraction, min_confidence)
     _warn(job.notes if isinstance(source, Model) else [*job.notes, *source.notes])
 
+    sample_key = _sample_key(query) if batch_key is None else None
     with running(seed, device, progress) as run:
         if isinstance(source, Model):
             model = source
         else:
             model = fit_model(source, chosen, _training_params(method, source, naming, seed, reference_matrix), run)
-        answers, calls, min_genes, found = label_query(model, job.queries, run, adapt=adapt)
+        if sample_key is None:
+            labelled = label_query(model, job.queries, run, adapt=adapt)
+        else:
+            labelled = label_by_sample(model, job.queries, run, read_groups(query, sample_key), adapt=adapt)
+    answers, calls, min_genes, found = labelled
 
     _warn([*(note for note in model.notes if note not in source.notes), *found])
-    params = {"seed": int(seed), "adapt": bool(adapt), "batch_key": batch_key, "groupby": groupby} | matrix
+    columns = {"batch_key": batch_key, "sample_key": sample_key, "groupby": groupby}
+    params = {"seed": int(seed), "adapt": bool(adapt)} | columns | matrix
     notes = [*job.notes, *model.notes, *found]
     record = new_record(
         model, params, first_thresholds(model, min_genes, lines), notes, stopped=run.stopped or model.stopped
@@ -225,11 +240,16 @@ def annotate(
     write_fields(query, key_added, answers, calls, record, origin_of(job.queries[model.lead_name].cells))
     if run.stopped:
         raise Stopped(model)
-    if copy and return_model:
-        return query, model
+    is_returned = copy or was_read
     if return_model:
-        return model
-    return query if copy else None
+        return (query, model) if is_returned else model
+    return query if is_returned else None
+
+
+def _sample_key(query: AnnData) -> str | None:
+    """The column of samples, if this is a study of several."""
+    study = study_of(query)
+    return study.sample_key if study and len(read_groups(query, study.sample_key).categories) > 1 else None
 
 
 def _training_params(
@@ -238,12 +258,8 @@ def _training_params(
     columns = dict.fromkeys(reference.labels.column for reference in training.references.values())
     params = {"method": method, "label_key": ", ".join(columns), "seed": int(seed)}
     if ready_made := [reference.about for reference in training.references.values() if reference.about]:
-        for title, field in {
-            "reference": "name",
-            "reference_sha256": "sha256",
-            "reference_citation": "citation",
-        }.items():
-            params[title] = "; ".join(about[field] for about in ready_made)
+        titles = {"name": "reference", "sha256": "reference_sha256", "citation": "reference_citation"}
+        params |= {title: "; ".join(about[field] for about in ready_made) for field, title in titles.items()}
     if naming.hierarchy is not None:
         params["hierarchy"] = naming.hierarchy if isinstance(naming.hierarchy, str) else "given"
     return params | {f"reference_{name}": value for name, value in matrix.items() if value is not None}

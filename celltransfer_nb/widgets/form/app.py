@@ -13,9 +13,9 @@ from ...io.writing import write
 from ...methods.registry import METHODS
 from ...results.fields import Fields
 from ...results.names import UNKNOWN
+from ...transfer.annotate import annotate
 from ...transfer.check import check
 from ...transfer.models.model import Model
-from ...transfer.study import annotate
 from ..components import controls
 from ..components.chart import assets
 from ..components.file_buttons import Download
