@@ -70,7 +70,8 @@ def test_merged_samples_may_have_different_genes():
 
 def test_a_bare_matrix_or_data_frame_in_either_orientation(tmp_path):
     pd.testing.assert_frame_equal(ct.read(MADE / "matrix.RData").to_df(), COUNTS)
-    rdata.write_rds(tmp_path / "counts.rds", COUNTS.T.astype(float))
+    by_gene = COUNTS.T.astype(float).set_axis(COUNTS.columns.astype(object))  # rdata cannot write pandas 3's text
+    rdata.write_rds(tmp_path / "counts.rds", by_gene)
     (tmp_path / "counts.rds.gz").write_bytes(gzip.compress((tmp_path / "counts.rds").read_bytes()))
     pd.testing.assert_frame_equal(ct.read(tmp_path / "counts.rds.gz").to_df(), COUNTS)
 

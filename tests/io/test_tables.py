@@ -55,6 +55,7 @@ def test_a_table_as_people_save_it(name, tmp_path):
 )
 def test_any_table_reads_back(tmp_path, turned, marks, n_cells, fractional):
     table = clean("query")[:n_cells].to_df() / (3 if fractional else 1)
+    table.columns = table.columns.tolist()  # in the text type of this version of pandas
     text = (table.T if turned else table).to_csv(sep=marks[0], decimal=marks[1], float_format="%.7g")
     pd.testing.assert_frame_equal(opened(tmp_path, gzip.compress(text.encode()), "cells.txt.gz").to_df(), table)
 
