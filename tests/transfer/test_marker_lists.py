@@ -92,6 +92,7 @@ def test_a_mapping_and_its_tables_agree(lists):
         ({"B": ["GENE1"]}, "from 2 to 1,000 types"),
         ({"B": ["GENE1"], "T": ["GENE2-"]}, "No gene is listed that 'T' should express"),
         ({"B": ["GENE1", "GENE1-"], "T": ["GENE2"]}, "both present in 'B' and absent"),
+        ({"NK": ["GENE1"], "nk": ["GENE2"], "T": ["GENE3"]}, "'NK', 'nk' differ only in letter case"),
         ({"B": ["GENE1"], "Unknown": ["GENE2"]}, "cannot be called 'Unknown'"),
         ({"B": ["GENE1"], "T": ["CD3"]}, "markers of 1 of the listed types.*lacks 'CD3'"),
         (pd.DataFrame({"B": [0.5, 7], "T": [3, 2]}, ["GENE1", "GENE2"]), "pass them as an AnnData"),

@@ -51,6 +51,8 @@ def read_markers(given: Any) -> list[Marker]:
         raise InputError(f"Marker lists need from 2 to {MAX_TYPES:,} types, and these have {len(types):,}. {FORM}")
     if no_types := [name for name in types if is_unlabelled(name) or is_junk(name)]:
         raise InputError(f"A type cannot be called {some(no_types)}. Rename it or leave it out.")
+    if (twice := pd.Index(types).str.casefold().duplicated(keep=False)).any():
+        raise InputError(f"{some(pd.Index(types)[twice])} differ only in letter case. Spell each type one way.")
     expressed = {marker.type for marker in markers if marker.sign > 0}
     if bare := [name for name in types if name not in expressed]:
         raise InputError(f"No gene is listed that {some(bare)} should express. {FORM}")
