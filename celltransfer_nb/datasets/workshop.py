@@ -67,8 +67,7 @@ def example_10x(folder: str | Path = "my_sample", study: Literal["kang", "pbmc"]
 
 
 def _example_counts(study: str) -> Any:
-    import numpy as np
-
+    from ..methods.training.values import counts_of
     from .studies import kang, pbmc
 
     if study == "kang":
@@ -76,9 +75,7 @@ def _example_counts(study: str) -> Any:
     if study != "pbmc":
         raise InputError(f"study is {study!r}, but must be 'kang' or 'pbmc'.")
     cells = pbmc()["5p"]
-    values, ends = np.expm1(cells.X.data), cells.X.indptr
-    one_molecule = np.minimum.reduceat(values, ends[:-1])
-    cells.X.data = np.rint(values / np.repeat(one_molecule, np.diff(ends)))
+    cells.X.data = counts_of(cells.X).data.round()
     return cells
 
 
