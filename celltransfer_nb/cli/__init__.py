@@ -1,5 +1,6 @@
 """The `celltransfer` command. Nothing slow is imported until the arguments are known to be good."""
 
+import gc
 import re
 import signal
 import sys
@@ -13,6 +14,12 @@ from .arguments import INTERRUPTED, REFUSED, SYSTEM_FAULT, build_parser
 _ARGUMENT = re.compile(
     r"(?:\w+=\S*(?: or \w+=\S*)? \((--[\w-]+(?: zero)?)\))|\b(label_key|label_map|batch_key|(?:scale|encoding)=(?!'))"
 )
+
+
+def program() -> int:
+    """`main`, in a process of its own."""
+    gc.set_threshold(20_000)  # searching the libraries' million objects for garbage is a fifth of importing them
+    return main()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -195,5 +195,5 @@ def _read_binary(path: Path, backed: bool) -> ad.AnnData:
         if "row_attrs" in file:
             return read_loom(file)
         if matrix_groups(file):
-            return read_10x_h5(path, file)
+            return read_10x_h5(file)
     raise InputError(f"{path.name} is an HDF5 file, but holds no cells that can be read. Supply {_FORMATS}.")

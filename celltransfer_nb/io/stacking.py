@@ -22,7 +22,7 @@ class Stack:
         if on_disk:
             # With no cache of chunks a full disk is an ordinary error, as in `write_h5ad`.
             self._file = h5py.File(tempfile.TemporaryFile(), "w", rdcc_nbytes=0)  # noqa: SIM115 (the matrix keeps it)
-            write_elem(self._file, "X", self._parts[0], dataset_kwargs={"indptr_dtype": "int64", "chunks": (2**15,)})
+            write_elem(self._file, "X", self._parts[0], dataset_kwargs={"indptr_dtype": "int64", "chunks": (2**17,)})
 
     def add(self, matrix: Any, moves: sparse.csr_array | None = None) -> None:
         """`moves` has a 1 from each column that is kept to its new place."""

@@ -1,7 +1,7 @@
-"""Labelling a study's samples one at a time, so that each gets its own correction of the batch effect."""
+"""Labelling each of a study's samples by itself, so that each gets its own correction of the batch effect."""
 
-import copy
 from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from .labelling.notes import cell_counts
 from .labelling.querying import Labelled, label_query
 from .labelling.sampling import sample_cells
 from .models.model import Model
+from .workers import Workers
 
 
 def label_by_sample(
@@ -26,18 +27,20 @@ def label_by_sample(
 ) -> Labelled:
     """As `label_query`. Cells of no sample count as one more."""
     groups = pd.Series(np.arange(len(samples))).groupby(samples.codes).indices
-    axes = _shared_axes(model, queries[model.lead_name].cells, run)
     whole: Labelled | None = None
     warned: dict[Note, list[str]] = {}
-    for done, (code, rows) in enumerate(groups.items()):
-        run.report("Labelling samples", done, len(groups))
-        part = _label_rows(model, queries, rows, axes, run, adapt=adapt)
-        whole = whole or _with_room(part, len(samples))
-        for array, own in zip(_arrays(whole), _arrays(part), strict=True):
-            array[rows] = own
-        for note in part.notes:
-            if note.level == "warning":
-                warned.setdefault(note, []).append(samples.categories[code] if code >= 0 else "no sample")
+    with Workers(run) as workers:
+        axes = workers.start(_shared_axes, model, queries[model.lead_name].cells)
+        jobs = {code: workers.start(_label_rows, model, queries, rows, axes, adapt) for code, rows in groups.items()}
+        for done, (code, rows) in enumerate(groups.items()):
+            run.report("Labelling samples", done, len(groups))
+            part = jobs.pop(code).result()
+            whole = whole or _with_room(part, len(samples))
+            for array, own in zip(_arrays(whole), _arrays(part), strict=True):
+                array[rows] = own
+            for note in part.notes:
+                if note.level == "warning":
+                    warned.setdefault(note, []).append(samples.categories[code] if code >= 0 else "no sample")
     run.report("Labelling samples", len(groups), len(groups))
     assert whole is not None, "a query without cells is refused earlier"
     notes = [
@@ -64,21 +67,18 @@ class _SampleCells(Cells):
 
 
 def _label_rows(
-    model: Model, queries: dict[str, Query], rows: np.ndarray, axes: NeighbourGraph, run: Run, *, adapt: bool
+    run: Run, model: Model, queries: dict[str, Query], rows: np.ndarray, axes: Future[NeighbourGraph], adapt: bool
 ) -> Labelled:
     own = {name: Query(_SampleCells(query.cells, rows), None) for name, query in queries.items()}
-    quiet = copy.copy(run)
-    quiet.listener = None  # progress counts the samples
-    part = label_query(model, own, quiet, adapt=adapt)
-    run.stopped |= quiet.stopped
+    part = label_query(model, own, run, adapt=adapt)
     pieces = (own[model.lead_name].cells.read(slice(at, at + PIECE_CELLS)) for at in range(0, len(rows), PIECE_CELLS))
-    components = np.concatenate([axes.project(model.scorer.capped_cells(piece)).cpu().numpy() for piece in pieces])
+    project = axes.result().project
+    components = np.concatenate([project(model.scorer.capped_cells(piece)).cpu().numpy() for piece in pieces])
     return part._replace(answers=part.answers._replace(components=components))
 
 
-def _shared_axes(model: Model, cells: Cells, run: Run) -> NeighbourGraph:
+def _shared_axes(run: Run, model: Model, cells: Cells) -> NeighbourGraph:
     """Each sample's own components have other axes, so a map or a group that spans samples needs common ones."""
-    run.restart()
     _, values, _ = sample_cells(cells, None, run)
     return NeighbourGraph.fit(model.scorer.capped_cells(values), run)[0]
 

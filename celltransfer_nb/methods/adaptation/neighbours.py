@@ -45,7 +45,7 @@ class NeighbourGraph:
         """The graph of these cells, and their neighbourhoods."""
         n_cells = cells.shape[0]
         genes = Moments.of(cells, torch.zeros(n_cells, dtype=torch.long), 1).most_variable(constants.N_QUERY_GENES)
-        x = standardised(dense_columns(cells, genes).to(run.device))
+        x = standardised(dense_columns(cells, genes).to(run.device), in_place=True)
         centre = x.mean(0)
         axes, _ = principal_axes(x.sub_(centre), min(constants.N_COMPONENTS, max(2, n_cells // 5)), run)
         components = x @ axes
@@ -54,7 +54,8 @@ class NeighbourGraph:
         return graph, graph._weighed(components, neighbours)
 
     def project(self, cells: sparse.csr_array) -> Tensor:
-        return standardised(dense_columns(cells, self.genes).to(self.axes.device)) @ self.axes - self.origin
+        x = standardised(dense_columns(cells, self.genes).to(self.axes.device), in_place=True)
+        return x @ self.axes - self.origin
 
     def locate(self, cells: sparse.csr_array) -> Neighbourhood:
         components = self.project(cells)

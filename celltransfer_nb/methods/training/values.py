@@ -26,9 +26,10 @@ def linear(x: Tensor) -> Tensor:
     return x.clamp(0, 20).exp_().sub_(1)
 
 
-def standardised(x: Tensor, length: float = 1) -> Tensor:
+def standardised(x: Tensor, length: float = 1, *, in_place: bool = False) -> Tensor:
     """Each row centred, and of this length."""
-    x = x - x.mean(1, keepdim=True)
+    means = x.mean(1, keepdim=True)
+    x = x.sub_(means) if in_place else x - means
     factors = length / x.norm(dim=1, keepdim=True).clamp(min=1e-12)
     return x * factors if x.requires_grad else x.mul_(factors)
 
@@ -62,9 +63,9 @@ def dense_columns(cells: sparse.csr_array, columns: Tensor) -> Tensor:
 
 def _slots(cells: sparse.csr_array, columns: Tensor) -> np.ndarray:
     """Each stored value's place among `columns`. All the others land in one spare column, which saves dropping them."""
-    slots = np.full(cells.shape[1], len(columns), np.int32)
-    slots[columns.numpy()] = np.arange(len(columns))
-    return slots.take(cells.indices, mode="wrap")
+    slots = torch.full((cells.shape[1],), len(columns), dtype=torch.int32)
+    slots[columns] = torch.arange(len(columns), dtype=torch.int32)
+    return slots.index_select(0, torch.from_numpy(cells.indices)).numpy()  # twice as fast as numpy's take
 
 
 class Moments(NamedTuple):

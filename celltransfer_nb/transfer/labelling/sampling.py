@@ -34,5 +34,6 @@ def sample_cells(query: Cells, profiles: Tensor | None, run: Run) -> tuple[np.nd
 
 def _distinct(cells: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
     """The first of each set of equal rows. Copies of a cell are no more evidence than the cell."""
-    sums = cells @ np.random.default_rng(0).random((cells.shape[1], 2), np.float32)
+    weights = np.random.default_rng(0).random((2, cells.shape[1]), np.float32)
+    sums = np.column_stack([cells @ own for own in weights])  # twice as fast as one product with both
     return rows[np.sort(np.unique(sums[rows], axis=0, return_index=True)[1])]
