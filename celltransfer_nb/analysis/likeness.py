@@ -18,11 +18,12 @@ MIN_EVIDENCE = np.log(20)  # the named cells must be this much likelier to come 
 ROUNDS = 10
 VARIANCE_FLOOR = 0.05
 DOUBT_QUANTILE = 0.25
+GAP_LOG_ODDS = 20  # as at the middle of a group that lies six standard deviations from the next
 PIECE_CELLS = 20_000
 
 
-def names_by_likeness(components: np.ndarray, named: np.ndarray, guesses: np.ndarray) -> np.ndarray:
-    """The name that each cell takes from the `named` ones, or -1.
+def names_by_likeness(components: np.ndarray, named: np.ndarray, guesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The name that each cell takes from the `named` ones, or -1, and whether a gap parts it from the other groups.
 
     `named` is -1 for most cells. `guesses` are the model's, in the same codes: the groups that compete for a cell.
     """
@@ -34,7 +35,7 @@ def names_by_likeness(components: np.ndarray, named: np.ndarray, guesses: np.nda
     reached = _reached(_neighbour_graph(sample), examples[rows])
     spreading = np.unique(reached[reached >= 0])
     if not len(spreading):
-        return np.full(len(named), -1)
+        return np.full(len(named), -1), np.zeros(len(named), bool)
 
     groups = np.where(reached >= 0, reached, guesses[rows])
     is_example = np.isin(named[rows], spreading)
@@ -43,8 +44,9 @@ def names_by_likeness(components: np.ndarray, named: np.ndarray, guesses: np.nda
         groups = names[(sample @ weights + offsets).argmax(1)]
 
     pieces = np.array_split(components, 1 + len(components) // PIECE_CELLS)
-    found = names[np.concatenate([(normalize(piece) @ weights + offsets).argmax(1) for piece in pieces])]
-    return np.where(np.isin(found, spreading), found, -1)
+    leaders = [_leaders(normalize(piece) @ weights + offsets) for piece in pieces]
+    best, leads = map(np.concatenate, zip(*leaders, strict=True))
+    return np.where(np.isin(names, spreading), names, -1)[best], leads >= GAP_LOG_ODDS
 
 
 def as_doubtful(proba: np.ndarray, of_examples: np.ndarray) -> np.ndarray:
@@ -56,6 +58,12 @@ def as_doubtful(proba: np.ndarray, of_examples: np.ndarray) -> np.ndarray:
     sample = np.r_[of_examples, proba[subsample(np.arange(len(proba)), SAMPLED_CELLS)]]
     stand_out = np.isfinite(_border(sample, np.arange(len(of_examples))))
     return proba >= (np.quantile(of_examples, DOUBT_QUANTILE) if stand_out else 0)
+
+
+def _leaders(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's highest column, and its lead over the next."""
+    highest = np.sort(scores, axis=1)[:, -2:]
+    return scores.argmax(1), highest[:, -1] - highest[:, 0]
 
 
 def _neighbour_graph(cells: np.ndarray) -> sparse.csr_matrix:

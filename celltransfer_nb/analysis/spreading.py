@@ -43,11 +43,12 @@ def spread(query: AnnData, *, key: str = DEFAULT_KEY) -> np.ndarray:
     for rows in _samples(fields, by_person | ~fields.empty):
         if not by_person[rows].any():
             continue
-        found = names_by_likeness(fields.components[rows], named[rows], fields.best[rows])
+        found, is_apart = names_by_likeness(fields.components[rows], named[rows], fields.best[rows])
         for code in np.unique(found[found >= 0]):
             alike = np.flatnonzero(found == code)
             examples = rows[named[rows] == code]
-            found[alike[~_follow(fields, names, code, model_labels, rows[alike], examples)]] = -1
+            follow = _follow(fields, names, code, model_labels, rows[alike], is_apart[alike], examples)
+            found[alike[~follow]] = -1
         # What an earlier spread gave is worked out afresh, unless the cells that it came from are gone.
         is_open = ~by_person[rows] & ((found >= 0) | np.isin(before[rows], named[rows]))
         after[rows[is_open]] = found[is_open]
@@ -61,17 +62,27 @@ def spread(query: AnnData, *, key: str = DEFAULT_KEY) -> np.ndarray:
 
 
 def _follow(
-    fields: Fields, names: list[str], code: int, model_labels: np.ndarray, cells: np.ndarray, examples: np.ndarray
+    fields: Fields,
+    names: list[str],
+    code: int,
+    model_labels: np.ndarray,
+    cells: np.ndarray,
+    is_apart: np.ndarray,
+    examples: np.ndarray,
 ) -> np.ndarray:
     """Which of these cells take a label from the examples that they are like.
 
-    The model has judged the types that it knows, so those only go to cells where it made the same mistake.
+    The model has judged the types that it knows, so those only go to cells where it made the same mistake. Where two
+    types run into each other, the cells that it missed lie among cells that it got right, so those keep their names.
     """
     is_within = fields.tree.within(names, [names[code]])[:, 0]
     follow = ~is_within[model_labels[cells]]  # the others have the label already, or a finer one
     types = is_within[: len(fields.types)]
     if types.any():
-        follow &= np.isin(model_labels[cells], model_labels[examples])
+        labels = model_labels[cells]
+        is_open = fields.tree.within(names, names)[code]  # its parents
+        is_open[-1] = True  # and Unknown
+        follow &= np.isin(labels, model_labels[examples]) & (is_open[labels] | is_apart)
         follow[follow] = as_doubtful(fields.proba_of(cells[follow]) @ types, fields.proba_of(examples) @ types)
     return follow
 

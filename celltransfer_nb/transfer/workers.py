@@ -36,9 +36,10 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
         for own in self._own_runs:
             own.stopped = True
         try:
-            self._pool.shutdown(cancel_futures=True)
+            self._pool.shutdown()
         finally:
             torch.set_num_threads(self._n_threads)

@@ -94,6 +94,17 @@ def test_a_known_type_goes_to_the_cells_that_missed_it(query):
     assert len(taken) > 0.7 * len(cells_of(query, "ductal")[20:])
 
 
+def test_where_two_types_run_into_each_other_right_labels_stay():
+    reference, query = (simulate(1500, fold=1.5, depth=1000, seed=seed) for seed in (1, 2))
+    ct.annotate(query, reference, label_key="cell_type", progress=False)
+    truth, labels = (query.obs[column].to_numpy(str) for column in ("cell_type", "celltransfer"))
+    missed = np.flatnonzero((truth == "beta") & (labels != "beta"))
+    ct.relabel(query, missed[:20], "beta")
+    taken = ct.spread(query)
+    assert len(taken) > 0
+    assert set(labels[taken]) == {"Unknown"}
+
+
 def test_the_edge_of_a_group_does_not_take_the_rest():
     proba = np.linspace(0, 0.4, 1000)
     assert likeness.as_doubtful(proba, proba[-50::10]).mean() < 0.05

@@ -8,7 +8,6 @@ that, and makes up for it by moving whole populations into the types that lie ne
 from dataclasses import dataclass, replace
 from typing import Self
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 

@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 
 import h5py
 import numpy as np
-from anndata.abc import CSCDataset
+from anndata.abc import CSCDataset, CSRDataset
 from anndata.io import sparse_dataset, write_elem
 from scipy import sparse
 
 BLOCK_VALUES = 5_000_000
+_RUN_ROWS = 1024
 BLOCK_ROWS = 8192
 SAMPLE_ROWS = 96
 
@@ -81,6 +82,9 @@ class Rows:
         if not len(rows):
             return sparse.csr_array((0, self.n_columns), dtype=np.float32)
         consecutive = rows.step == 1 if isinstance(rows, range) else (np.diff(rows) == 1).all()
+        if not consecutive and isinstance(self._by_row, CSRDataset) and _are_crowded(np.asarray(rows)):
+            runs = np.split(np.asarray(rows), np.flatnonzero(np.diff(np.asarray(rows) // _RUN_ROWS)) + 1)
+            return sparse.vstack([self.read(range(run[0], run[-1] + 1))[run - run[0]] for run in runs], format="csr")
         if not consecutive:
             return as_block(_computed(self._by_row[np.asarray(rows)]))
         if self.in_memory:
@@ -142,6 +146,11 @@ class Rows:
             for start in range(0, self.n_rows, step):
                 joined.append(sparse.hstack([strip[start : start + step] for strip in strips], format="csr"))
         return sparse_dataset(self._scratch["X"])
+
+
+def _are_crowded(rows: np.ndarray) -> bool:
+    """On disk, a row by itself takes as long as thirty in a run."""
+    return bool((np.diff(rows) > 0).all() and rows[-1] - rows[0] < 30 * len(rows))
 
 
 def _computed(values: Any) -> Any:

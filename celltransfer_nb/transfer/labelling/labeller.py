@@ -10,7 +10,7 @@ from torch import Tensor
 from ...methods import constants
 from ...methods.adaptation.batches import query_offsets
 from ...methods.adaptation.neighbours import NeighbourGraph, Neighbourhood, Sample
-from ...methods.base import Method
+from ...methods.base import Method, Prediction
 from ...methods.rejection.doublets import Doublets, shared_between_parents
 from ...methods.rejection.doubt import group_doubts
 from ...methods.rejection.droplets import Droplets
@@ -59,13 +59,18 @@ class Labeller:
         return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
     def label(
-        self, cells: sparse.csr_array, x: Tensor, neighbourhood: Neighbourhood, batches: Tensor | None
+        self,
+        cells: sparse.csr_array,
+        x: Tensor,
+        neighbourhood: Neighbourhood,
+        batches: Tensor | None,
+        after: Prediction | None = None,
     ) -> Answers:
-        """The answers for cells that are already read and placed."""
+        """The answers for cells that are already read and placed, and perhaps predicted by the adapted method."""
         before = self.reader.method.predict(x)
         if self.offsets is not None and batches is not None:
             x = x - self.offsets[batches.to(x.device)]
-        after = before if self.adapted is self.reader.method else self.adapted.predict(x, neighbourhood)
+        after = before if self.adapted is self.reader.method else after or self.adapted.predict(x, neighbourhood)
         empty, parents = self.droplets(cells), torch.full((len(x), 2), -1)
         if self.doublets is not None:
             parents = self.doublets(cells, neighbourhood)
@@ -120,7 +125,8 @@ def fit_labeller(
             adapted = method.adapt(sample, run)
 
     inseparable, doubts = (classifier.groups, classifier.group_shares), None
-    guesses = shared_out(adapted.predict(sample.x.whole(), neighbourhood).proba, *inseparable).argmax(1)
+    after = adapted.predict(sample.x.whole(), neighbourhood)
+    guesses = shared_out(after.proba, *inseparable).argmax(1)
     if adapted is not method and not method.published:
         centres = sample.x.means(guesses, len(classifier.types)) / method.cell_length
         doubts = group_doubts(centres, guesses.bincount(minlength=len(centres)).float(), method.gaussians)
@@ -136,4 +142,4 @@ def fit_labeller(
         reader, adapted, offsets, graph, droplets, novelty, doubts, doublets, inseparable, lineages.groups
     )
     is_whole = len(rows) == query.cells.n_cells
-    return labeller, labeller.label(cells, x.whole(), neighbourhood, query.batches) if is_whole else None
+    return labeller, labeller.label(cells, x.whole(), neighbourhood, query.batches, after) if is_whole else None

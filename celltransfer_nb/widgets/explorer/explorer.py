@@ -1,5 +1,6 @@
 """One screen of linked views on an annotated query."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +14,10 @@ from ...analysis.metrics import usual_lines
 from ...results.log import Correction, corrections
 from ...results.names import DEFAULT_KEY
 from ...results.thresholds import Setting
-from ..components import controls, svg
+from ..components import controls
 from ..components.chart import assets
+from ..components.live import LiveBox
+from .log_file import LogFile
 from .panels.cell_map import MapPanel
 from .panels.corrections import CorrectionBar
 from .panels.selection import SelectionPanel
@@ -39,6 +42,7 @@ def explore(
     level: str | None = None,
     layout: str | None = None,
     color: str = "label",
+    log_file: str | os.PathLike[str] | None = None,
     key: str = DEFAULT_KEY,
 ) -> "Explorer":
     """See why each cell got its label, move the Unknown line, and correct what is wrong.
@@ -70,13 +74,16 @@ def explore(
         The first map: "quick", "umap", "tsne" or an `obsm` key. By default the query's own UMAP or tSNE, else "quick".
     color
         The first colouring: "label", "confidence", "novelty", an `obs` column or a gene.
+    log_file
+        A JSON file that keeps the corrections as they are made. Those that it already holds are made again first, so
+        a new kernel goes on where the last one ended.
     key
         The `key_added` that `annotate` was given.
     """
     return Explorer(**locals())
 
 
-class Explorer(w.VBox):
+class Explorer(LiveBox):
     """The linked views that `explore` returns. Whatever a click does, a method or a trait does too.
 
     Attributes
@@ -102,11 +109,13 @@ class Explorer(w.VBox):
         level: str | None = None,
         layout: str | None = None,
         color: str = "label",
+        log_file: str | os.PathLike[str] | None = None,
         key: str = DEFAULT_KEY,
         **options: Any,
     ) -> None:
         """The options are those of `explore`."""
         super().__init__([assets()], _view_count=0)  # first, so that Vega is bundled while the cells are laid out
+        self._log_file = None if log_file is None else LogFile(log_file, query, key)
         self.query, self.state = query, State(query, key, Options(**options), level)
         self._was_shown = self._mirroring = False
         self._listed: np.ndarray | None = None
@@ -204,6 +213,8 @@ class Explorer(w.VBox):
         self._bottom.children = [self.tabs, self.details]
 
     def _draw(self) -> None:
+        if self._log_file is not None:
+            self._log_file.save()
         self._mirror()
         self._was_shown |= bool(self._view_count)
         if self._was_shown and not self._view_count:
@@ -234,14 +245,9 @@ class Explorer(w.VBox):
             self.set_threshold(**{name: value})
         return getattr(self, name)
 
-    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The live widget, and a picture for wherever the notebook is read without its kernel."""
-        picture = self.map.scatter.picture()
-        # Colab draws an anywidget only in an output that has anywidget's own metadata.
-        _, metadata = assets()._repr_mimebundle_() or ({}, {})
-        return svg.bundle(self, repr(self)) | {"image/svg+xml": picture}, metadata
-
-    _ipython_display_ = None  # ipywidgets 7 would show the widget through this, without the picture
+    def picture(self) -> str:
+        """The map as an SVG, which a saved notebook shows."""
+        return self.map.scatter.picture()
 
     def __repr__(self) -> str:
         return f"<Explorer of {controls.counted(self.query.n_obs)}: run the notebook to use it>"

@@ -19,6 +19,7 @@ from ...transfer.models.model import Model
 from ..components import controls
 from ..components.chart import assets
 from ..components.file_buttons import Download
+from ..components.live import LiveBox
 from ..components.messages import Message
 from ..explorer.explorer import Explorer, explore
 from ..monitor.monitor import Monitor
@@ -44,7 +45,7 @@ def app(folder: str | os.PathLike[str] = ".") -> "App":
     return App(folder)
 
 
-class App(widgets.VBox):
+class App(LiveBox):
     def __init__(self, folder: Path) -> None:
         self.query: AnnData | None = None
         self.model: Model | None = None
@@ -75,6 +76,9 @@ class App(widgets.VBox):
         self.run.on_click(self._run)
         refresh.on_click(self._list_files)
         self._check()
+
+    def __repr__(self) -> str:
+        return "<The form: run the notebook to use it>"
 
     def _list_files(self, _: Any) -> None:
         for source in [self.query_source, *(choice.source for choice in self.references.choices)]:

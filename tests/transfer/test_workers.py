@@ -1,0 +1,48 @@
+"""Samples that are labelled side by side."""
+
+import threading
+
+import numpy as np
+import pytest
+import torch
+
+import celltransfer_nb as ct
+from celltransfer_nb.methods.registry import METHODS
+from celltransfer_nb.methods.training.run import Run
+from celltransfer_nb.transfer.workers import Workers
+from tests.simulate import simulate
+
+
+@pytest.fixture(autouse=True)
+def two_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_sample_gets_what_it_would_alone(method):
+    model = ct.train(simulate(200, seed=1), label_key="cell_type", method=method, progress=False)
+    samples = {f"s{number}": simulate(150, batch=0.2 * number, fold=2, seed=2 + number) for number in range(3)}
+    study = ct.annotate(samples, model, progress=False)
+    assert torch.get_num_threads() == 2
+    torch.set_num_threads(1)
+    alone = [ct.annotate(cells, model, progress=False, copy=True) for cells in samples.values()]
+    expected = np.concatenate([cells.obsm["celltransfer_proba"] for cells in alone])
+    np.testing.assert_allclose(study.obsm["celltransfer_proba"], expected, atol=1e-4)
+
+
+def test_an_interrupt_stops_the_jobs_in_hand_and_drops_the_rest():
+    all_started = threading.Barrier(3, timeout=60)
+
+    def until_stopped(run):
+        all_started.wait()
+        while not run.stopped:
+            threading.Event().wait(0.01)
+
+    with pytest.raises(KeyboardInterrupt), Workers(Run()) as workers:
+        jobs = [workers.start(until_stopped) for _ in range(4)]
+        all_started.wait()
+        raise KeyboardInterrupt
+    assert [job.cancelled() for job in jobs] == [False, False, True, True]
