@@ -43,18 +43,17 @@ def corrections(query: AnnData, *, key: str = DEFAULT_KEY) -> list[Correction]:
     """
     columns = Columns.of(query, key)
     names, origins, own_ids = unique_names(columns), columns.column("origin"), ids(columns)
-    log = []
-    for step, rows in columns.history().steps():
-        entry: Correction = {
-            "label": step.label,
-            "cells": names[rows].tolist(),
-            "time": _time(step),
-            "ids": full_ids(origins[rows], own_ids[rows]).tolist(),
-        }
-        if step.spread:
-            entry["spread"] = True
-        log.append(entry)
-    return log
+    return [
+        entry_of(step, names[rows].tolist(), full_ids(origins[rows], own_ids[rows]).tolist())
+        for step, rows in columns.history().steps()
+    ]
+
+
+def entry_of(step: Step, barcodes: list[str], cell_ids: list[str]) -> Correction:
+    entry: Correction = {"label": step.label, "cells": barcodes, "time": _time(step), "ids": cell_ids}
+    if step.spread:
+        entry["spread"] = True
+    return entry
 
 
 def log_table(columns: Columns) -> pd.DataFrame:
@@ -85,7 +84,7 @@ def replay(query: AnnData, log: AnnData | str | os.PathLike | list, *, key: str 
         The `key_added` that `annotate` was given.
     """
     columns = Columns.of(query, key)
-    entries = corrections(log, key=key) if isinstance(log, AnnData) else _parse(log)
+    entries = corrections(log, key=key) if isinstance(log, AnnData) else parse_log(log)
     if not entries:
         return
     samples = Columns(log, key).column("origin").categories.tolist() if isinstance(log, AnnData) else []
@@ -153,7 +152,7 @@ def _by_name(columns: Columns, names: pd.Index) -> np.ndarray:
     return rows
 
 
-def _parse(log: Any) -> list[Correction]:
+def parse_log(log: Any) -> list[Correction]:
     try:
         if not isinstance(log, list):
             log = json.loads(log if str(log).lstrip().startswith("[") else Path(log).expanduser().read_bytes())
