@@ -11,6 +11,7 @@ REFUSED, USAGE, SYSTEM_FAULT, INTERRUPTED = 1, 2, 3, 130
 _OVERVIEW = f"""\
 examples:
   celltransfer demo
+  celltransfer app
   celltransfer annotate filtered_feature_bc_matrix human-blood --save-labels labels.csv
   celltransfer annotate samples.csv human-blood -o study.h5ad --report study.html
   celltransfer references mouse lung
@@ -124,6 +125,12 @@ def build_parser() -> argparse.ArgumentParser:
     report.add_argument("--level", help="the level of the types to show (default: the finest)")
     report.add_argument("--title", help="the page's heading")
     report.add_argument("--key", help="the --key-added that annotate was given")
+
+    app = command("app", "open the form in a browser, to do the whole job with no code")
+    folder = "its files are offered, and uploads go into it (default: the current one)"
+    app.add_argument("folder", type=Path, nargs="?", default=Path(), metavar="DIR", help=folder)
+    app.add_argument("--port", type=int, default=8866, help="the first to try (default: %(default)s)")
+    app.add_argument("--no-browser", dest="browser", action="store_false", help="only print the form's address")
 
     tutorials = command("tutorials", "copy the tutorial notebooks to a folder, and download their data ahead of time")
     tutorials.add_argument("folder", type=Path, metavar="DIR", help="made if need be; notebooks already there are kept")

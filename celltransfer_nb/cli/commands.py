@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -138,6 +139,18 @@ def report(arguments: Namespace) -> None:
     if "query_file" not in Fields(query, arguments.key or DEFAULT_KEY).record.params:
         options["query_name"] = file_name(arguments.query)
     outputs.save({path: partial(ct.report, query, **options)})
+
+
+def app(arguments: Namespace) -> None:
+    if not (folder := arguments.folder.expanduser()).is_dir():
+        raise InputError(f"There is no folder {str(folder)!r}.")
+    if not 0 < arguments.port < 2**16:
+        raise InputError(f"--port must be from 1 to 65535, not {arguments.port}.")
+    if not find_spec("voila"):
+        raise InputError("The form needs Voila to open without a notebook. Install it with: pip install voila")
+    from .form_server import serve
+
+    serve(folder, port=arguments.port, browser=arguments.browser)
 
 
 def tutorials(arguments: Namespace) -> None:

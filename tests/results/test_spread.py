@@ -94,15 +94,17 @@ def test_a_known_type_goes_to_the_cells_that_missed_it(query):
     assert len(taken) > 0.7 * len(cells_of(query, "ductal")[20:])
 
 
-def test_where_two_types_run_into_each_other_right_labels_stay():
-    reference, query = (simulate(1500, fold=1.5, depth=1000, seed=seed) for seed in (1, 2))
+def test_where_two_types_run_into_each_other_right_labels_stay(shared):
+    reference, query = (
+        ct.read(shared / "data/tissues" / f"cortex_{name}.h5ad") for name in ("yao_mop", "snare_nuclei")
+    )
     ct.annotate(query, reference, label_key="cell_type", progress=False)
     truth, labels = (query.obs[column].to_numpy(str) for column in ("cell_type", "celltransfer"))
-    missed = np.flatnonzero((truth == "beta") & (labels != "beta"))
-    ct.relabel(query, missed[:20], "beta")
+    missed = (truth == "excitatory ET") & (labels != truth)
+    ct.relabel(query, np.flatnonzero(missed)[:20], "excitatory ET")
     taken = ct.spread(query)
-    assert len(taken) > 0
-    assert set(labels[taken]) == {"Unknown"}
+    assert missed[taken].sum() > 20
+    assert (labels == truth)[taken].sum() < 5
 
 
 def test_the_edge_of_a_group_does_not_take_the_rest():
