@@ -132,7 +132,13 @@ class Notebook:
         page.on("console", lambda line: line.type == "error" and self.problems.append(f"{line.text} {line.location}"))
         page.on("pageerror", lambda error: self.problems.append(f"{error} {error.stack}"))
         self.kernel_id = page.evaluate(f"{self.CURRENT}.sessionContext.session.kernel.id")
-        connection = server.private / "JUPYTER_RUNTIME_DIR" / f"kernel-{self.kernel_id}.json"
+        self.kernel = None
+        self._connect()
+
+    def _connect(self):
+        if self.kernel is not None:
+            self.kernel.stop_channels()
+        connection = self.server.private / "JUPYTER_RUNTIME_DIR" / f"kernel-{self.kernel_id}.json"
         self.kernel = BlockingKernelClient(connection_file=str(connection))
         self.kernel.load_connection_file()
         self.kernel.start_channels(iopub=False, stdin=False, hb=False, control=False)
@@ -175,6 +181,48 @@ class Notebook:
     def wait_for(self, expression):
         """Wait until an expression is true in the kernel."""
         until(lambda: self.value(f"bool({expression})"), expression)
+
+    @contextmanager
+    def busy(self):
+        """The kernel runs a cell until the block ends, and so reads no widget's messages."""
+        flag = self.server.private / secrets.token_hex(4)
+        wait = f"p = pathlib.Path({str(flag)!r}); p.touch()\nwhile p.exists(): time.sleep(0.02)"
+        self.kernel.execute(f"exec({f'import pathlib, time; {wait}'!r}, {{}})", store_history=False)
+        until(flag.exists, "a busy kernel")
+        self.page.wait_for_function(f"{self.CURRENT}.sessionContext.session.kernel.status === 'busy'")
+        try:
+            yield
+        finally:
+            flag.unlink()
+
+    @contextmanager
+    def throttled(self, rate=4):
+        """The page's scripts run this many times slower until the block ends."""
+        tools = self.page.context.new_cdp_session(self.page)
+        tools.send("Emulation.setCPUThrottlingRate", {"rate": rate})
+        try:
+            yield
+        finally:
+            tools.send("Emulation.setCPUThrottlingRate", {"rate": 1})
+
+    def save(self):
+        self.page.evaluate(f"{self.CURRENT}.context.save()")
+
+    def restart(self):
+        """A new kernel under the same page, which keeps its outputs."""
+        self.page.evaluate(f"{self.CURRENT}.sessionContext.restartKernel()")
+        self.wait_idle()
+        self._connect()
+
+    def reload(self, *, wait=True):
+        """Open the notebook again as it was last saved. Unless told not to, wait for an idle kernel."""
+        self.assert_clean()
+        self.page.once("dialog", lambda dialog: dialog.accept())
+        self.page.reload()
+        self.page.wait_for_function(f"{self.CURRENT}?.sessionContext?.session?.kernel")
+        expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
+        if wait:
+            self.wait_idle()
 
     def assert_clean(self):
         problems, self.problems = self.problems, []
