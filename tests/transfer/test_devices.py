@@ -3,6 +3,7 @@
 import os
 
 import anndata as ad
+import dask.array
 import numpy as np
 import psutil
 import pytest
@@ -46,6 +47,20 @@ def test_a_lazy_query_is_labelled_on_a_cluster_that_loses_a_worker(tmp_path, mon
     assert len(killer.workers) >= 2
     assert list(lazy.obs["celltransfer"]) == list(query.obs["celltransfer"])
     np.testing.assert_allclose(lazy.obsm["celltransfer_proba"], query.obsm["celltransfer_proba"], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("method", "device"), [("consensus", "cpu"), *((method, "cuda") for method in METHODS if torch.cuda.is_available())]
+)
+def test_workers_need_no_gpu(pair, monkeypatch, method, device):
+    monkeypatch.setattr("celltransfer_nb.prepare.matrix.rows.BLOCK_ROWS", 100)
+    monkeypatch.setattr(sampling, "SAMPLE_CELLS", 200)
+    reference, query = pair
+    query.X = dask.array.from_array(query.X.toarray(), chunks=(100, -1))
+    settings = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None, "env": {"CUDA_VISIBLE_DEVICES": ""}}
+    with LocalCluster(**settings) as cluster, Client(cluster):
+        ct.annotate(query, reference, label_key="cell_type", method=method, device=device, progress=False)
+    assert ct.evaluate(query, "cell_type").loc["overall", "raw"] > 0.98
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,9 +1,12 @@
 """Labelling a whole query a block at a time, in this process or on a Dask cluster."""
 
+import io
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from ...methods.training.run import Run
@@ -39,12 +42,21 @@ def _with_dask(labeller: Labeller, query: Query) -> Iterator[tuple[slice, Answer
 
     blocks = list(query.cells.blocks())
     matrix = query.cells.matrix.rechunk((tuple(rows.stop - rows.start for rows in blocks), -1))
-    tools = dask.delayed([labeller, query.cells], traverse=False)
+    tools = dask.delayed([_on_cpu(labeller), query.cells], traverse=False)
     tasks = [
         dask.delayed(_label_block)(tools, block, rows.start, _batches(query, rows))
         for rows, block in zip(blocks, matrix.to_delayed()[:, 0], strict=True)
     ]
     return zip(blocks, dask.compute(*tasks), strict=True)
+
+
+def _on_cpu(labeller: Labeller) -> Labeller:
+    """A worker may have no GPU, and could not even unpack tensors that are on one."""
+    if labeller.reader.device.type == "cpu":
+        return labeller
+    torch.save(labeller, packed := io.BytesIO())
+    moved = torch.load(io.BytesIO(packed.getvalue()), map_location="cpu", weights_only=False)
+    return replace(moved, reader=replace(moved.reader, device=torch.device("cpu")))
 
 
 def _label_block(tools: tuple[Labeller, Cells], block: Any, start: int, batches: Tensor | None) -> Answers:
