@@ -126,6 +126,13 @@ def build_parser() -> argparse.ArgumentParser:
     report.add_argument("--title", help="the page's heading")
     report.add_argument("--key", help="the --key-added that annotate was given")
 
+    compare = command("compare", "score the methods on public pancreas and blood data, a download of 7 MB")
+    which = "repeat it for several (default: all, and a linear SVM)"
+    compare.add_argument("-m", "--method", action="append", choices=[*METHODS, "svm"], help=which)
+    compare.add_argument("--seeds", type=int, default=1, help="how many to average over (default: 1)")
+    compare.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+    _add_output(compare, "also save a row for each run: .csv or .tsv")
+
     app = command("app", "open the form in a browser, to do the whole job with no code")
     folder = "its files are offered, and uploads go into it (default: the current one)"
     app.add_argument("folder", type=Path, nargs="?", default=Path(), metavar="DIR", help=folder)

@@ -22,6 +22,7 @@ from ..io.reading import SHEET_SUFFIXES as TEXT_SUFFIXES
 from ..io.reading import holds_cells, is_large, read, suffix_of
 from ..io.study import study_of
 from ..io.writing import LABELS_SUFFIXES, OUTPUT_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, write, write_table
+from ..methods.registry import METHODS
 from ..results.fields import Fields
 from ..results.names import DEFAULT_KEY
 from .inputs import file_name, is_ready_made, only_adds_to
@@ -139,6 +140,25 @@ def report(arguments: Namespace) -> None:
     if "query_file" not in Fields(query, arguments.key or DEFAULT_KEY).record.params:
         options["query_name"] = file_name(arguments.query)
     outputs.save({path: partial(ct.report, query, **options)})
+
+
+def compare(arguments: Namespace) -> None:
+    outputs = _outputs(arguments)
+    outputs.add(arguments.output, suffixes=TABLE_SUFFIXES)
+    pancreas, blood, kang = ct.datasets.pancreas(), ct.datasets.pbmc(), ct.datasets.kang()
+    pairs = {
+        "pancreas, human to mouse": ct.datasets.demo(),
+        "pancreas, Baron to Segerstolpe": (pancreas["baron"], pancreas["segerstolpe"]),
+        "blood, 3' to 5'": (blood["3p"], blood["5p"]),
+        "blood, control to stimulated": (kang["control"], kang["stimulated"]),
+    }
+    methods = arguments.method or [*METHODS, "svm"]
+    runs = ct.benchmark(pairs, methods, seeds=arguments.seeds, progress=not arguments.quiet)
+    titles = {"raw": "right", "rejected": "Unknown", "seconds": "seconds"}
+    table = runs.groupby(["pair", "method"], sort=False)[list(titles)].mean().rename(columns=titles)
+    _print(table.to_string(formatters=["{:.1%}".format, "{:.1%}".format, "{:.1f}".format]))
+    _print("\nright: best guesses that match the published label. These data sets played a part in the design.")
+    outputs.save({arguments.output: partial(write_table, runs)})
 
 
 def app(arguments: Namespace) -> None:

@@ -161,3 +161,11 @@ def test_a_name_or_marker_lists_stand_in_for_a_reference(run, nothing_downloaded
     assert run("annotate mouse.h5ad markers.csv --markers -o listed.csv")[0] == 0
     named, listed = (pd.read_csv(f"{name}.csv")["celltransfer"] for name in ("named", "listed"))
     assert set(listed) == {"alpha", "beta", "Unknown"} and (listed[named == "beta"] == "beta").mean() > 0.95
+
+
+def test_compare_scores_methods_on_the_downloaded_data(run, downloaded):
+    code, out, _ = run("compare -m consensus -m linear -o runs.csv -q")
+    runs = pd.read_csv("runs.csv")
+    assert code == 0 and runs["method"].tolist() == ["consensus", "linear"] * 4
+    assert runs["raw"].min() > 0.85
+    assert all(f"{share:.1%}" in out for share in runs["raw"])
