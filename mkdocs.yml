@@ -19,6 +19,7 @@ markdown_extensions:
 nav:
   - index.md
   - ready-made.md
+  - checking.md
   - choosing.md
   - inputs.md
   - study.md
@@ -31,5 +32,6 @@ nav:
   - fields.md
   - methods.md
   - figures.md
+  - untested.md
   - api.md
   - architecture.md
