@@ -12,6 +12,10 @@ from ...analysis.expression import all_genes
 from ...analysis.groups import subsample
 from ...palette import RAMP, type_colors
 from ...prepare.cells import Cells
+from ...prepare.colors import own_colors
+from ...prepare.groups import read_groups
+from ...results.columns import Columns
+from ...results.names import DEFAULT_KEY
 from ..spec import Spec, long_table, marks, name, number, ordinal
 
 WIDTH = 620
@@ -30,6 +34,7 @@ def differential_heatmap(
     """The top genes of `differential` in up to 80 cells of each group, with genes and cells clustered.
 
     The arguments are those of `differential`, and `names` for the two groups. A star marks a significant gene.
+    A group of one type has that type's colour, and any other group a colour that no type has.
     """
 
     def given(*wanted: str) -> dict[str, Any]:
@@ -43,7 +48,8 @@ def differential_heatmap(
     titles = [f"{title} ({len(rows):,} cells)" for title, rows in zip(names, groups, strict=True)]
     stars = {gene: f"{gene} *" for gene in top.loc[top["significant"], "gene"]}
     width = len(levels) * max(WIDTH // len(levels), 1)  # whole pixels leave no seams
-    parts = [_group_strip(levels.index, titles), _scores(levels.reset_index(drop=True).rename(columns=stars))]
+    strip = _group_strip(levels.index, titles, _group_colors(adata, groups, **given("groupby", "key")))
+    parts = [strip, _scores(levels.reset_index(drop=True).rename(columns=stars))]
     return {
         "vconcat": [part | {"width": width} for part in parts],
         "spacing": 3,
@@ -52,8 +58,31 @@ def differential_heatmap(
     }
 
 
-def _group_strip(groups: pd.Index, titles: list[str]) -> Spec:
-    scale, legend = {"domain": titles, "range": type_colors(2)[::-1]}, {"orient": "top", "labelLimit": 300}
+def _group_colors(
+    adata: AnnData, groups: tuple[np.ndarray, ...], groupby: str | None = None, key: str = DEFAULT_KEY
+) -> list[str]:
+    column = groupby or key
+    if column not in adata.obs:
+        return type_colors(2)
+    types = read_groups(adata, column)
+    known = _colors_by_type(adata, column, types, key)
+    spare = (color for color in type_colors(len(known) + 2) if color not in known.values())
+    first, second = (known.get(types[rows[0]]) if len(types[rows].unique()) == 1 else None for rows in groups)
+    if first == second:  # two parts of one type
+        first = None
+    return [first or next(spare), second or next(spare)]
+
+
+def _colors_by_type(adata: AnnData, column: str, types: pd.Categorical, key: str) -> dict[str, str]:
+    """As the maps have them or, for a reference, as a model that is trained on it will."""
+    if (annotation := Columns(adata, key)).has("best"):
+        return annotation.colors
+    colors = own_colors(adata, column, types) or type_colors(len(types.categories))
+    return dict(zip(types.categories, colors, strict=True))
+
+
+def _group_strip(groups: pd.Index, titles: list[str], colors: list[str]) -> Spec:
+    scale, legend = {"domain": titles, "range": colors}, {"orient": "top", "labelLimit": 300}
     color = name("group", title=None, scale=scale, legend=legend)
     table = pd.DataFrame({"cell": range(len(groups)), "group": np.array(titles)[groups]})
     return marks({"type": "rect"}, x=ordinal("cell", axis=None), color=color) | {"data": table, "height": 12}
