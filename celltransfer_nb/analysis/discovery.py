@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ..prepare.cells import Cells
 from ..results.fields import Fields
-from ..results.names import DEFAULT_KEY, DOUBLET, NOVEL
+from ..results.names import DEFAULT_KEY, DOUBLET, NOVEL, REASONS
 from .composition import samples_of
 from .expression import all_genes, mean_expression, read_blocks, to_log
 from .groups import membership, subsample, thinned
@@ -31,8 +31,9 @@ def discover(
 ) -> pd.DataFrame:
     """Group the cells that are Unknown because they are unlike the reference.
 
-    Cells that a person has named are left out, and so are groups of fewer than five. To take in more cells, lower
-    the novelty line with `set_threshold`.
+    Cells that a person has named are left out, and so are groups of fewer than five. Groups are numbered from the
+    largest, and keep their numbers as others are named. To take in more cells, lower the novelty line with
+    `set_threshold`.
 
     Parameters
     ----------
@@ -47,26 +48,29 @@ def discover(
 
     Returns
     -------
-    A row for each group, the largest first: its name (`group`), `size`, the known type that most of its cells are
+    A row for each group, in order of number: its name (`group`), `size`, the known type that most of its cells are
     closest to (`nearest_type`), its median `novelty`, its `markers`, a `note` if it looks like doublets or poor cells
     or comes from one sample, and the positions of its `cells`, which `relabel` takes.
     """
     fields = Fields(query, key)
     samples = samples_of(fields, sample_key)
-    novel = np.flatnonzero(fields.novel & fields.reasons.isin([NOVEL, DOUBLET]))
-    if len(novel) < MIN_CELLS:
+    # Named cells are grouped too, so that naming one group does not renumber or reshape the others.
+    rejections, unnamed = fields.rejections(), ~fields.overruled
+    novel = np.flatnonzero(fields.novel & np.isin(rejections, [REASONS.index(NOVEL), REASONS.index(DOUBLET)]))
+    if unnamed[novel].sum() < MIN_CELLS:
         return pd.DataFrame(columns=COLUMNS)
     cells = all_genes(query, key=key)
-    known = np.where(fields.rejections() < 0, fields.best, -1)
+    known = np.where(rejections < 0, fields.best, -1)
     types = np.flatnonzero(np.bincount(known[known >= 0], minlength=1) >= MIN_CELLS)
     codes = thinned(pd.Index(types).get_indexer(known), PROFILE_CELLS)
     groups = _groups(fields.components, cells, novel, mean_expression(cells, codes, len(types)))
-    for code, rows in enumerate(groups, len(types)):
-        codes[subsample(rows, PROFILE_CELLS)] = code
+    left = {number: rest for number, rows in enumerate(groups) if len(rest := rows[unnamed[rows]]) >= MIN_CELLS}
+    for number, rows in enumerate(groups):
+        codes[subsample(left.get(number, rows), PROFILE_CELLS)] = len(types) + number
     n_profiles = len(types) + len(groups)
     levels, profiles = mean_expression(cells, codes, n_profiles), mean_expression(cells, codes, n_profiles, linear=True)
     table = []
-    for number, rows in enumerate(groups):
+    for number, rows in left.items():
         code = len(types) + number
         mixed = _mixed_types(cells, profiles[code], profiles[: len(types)])
         parents = " and ".join(fields.types[types[parent]] for parent in mixed)

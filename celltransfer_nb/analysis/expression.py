@@ -31,6 +31,15 @@ def own_genes(cells: Cells, names: list[str]) -> pd.Series:
     return pd.Series(links.slots, np.array(names, dtype=object)[links.columns])
 
 
+def own_name(cells: Cells, gene: str, others: list[str]) -> str:
+    """What these cells call a gene of another data set, whose `others` tell its species. Of two, the more expressed."""
+    if gene in cells.space.names:
+        return gene
+    matches = own_genes(cells, list(dict.fromkeys([gene, *others])))
+    columns = matches[matches.index == gene]
+    return str(cells.space.names[max(columns, key=lambda column: cells.gene(column).sum())]) if len(columns) else gene
+
+
 def read_blocks(cells: Cells, rows: np.ndarray) -> Iterator[tuple[np.ndarray, sparse.csr_array]]:
     """Sorted `rows` and their values, a bounded number at a time."""
     step = cells.expression.rows.block_rows

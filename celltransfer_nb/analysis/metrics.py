@@ -1,5 +1,6 @@
 """How well labels agree with a truth: the papers' figures, and the tables behind the charts."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -195,16 +196,28 @@ def usual_lines(fields: Fields) -> dict[str, float]:
     reference's cells.
     """
     thresholds, sizes = fields.thresholds, fields.reference.n_cells
-    by_fraction = thresholds.by_fraction
-    lines = {"outlier_fraction": thresholds.outlier_fraction, "min_confidence": thresholds.confidence}
-    usual = {name: float(np.average(values, weights=sizes)) for name, values in lines.items()}
-    name, alike = ("outlier_fraction", by_fraction) if by_fraction.mean() > 0.5 else ("min_confidence", ~by_fraction)
-    values, counts = np.unique(lines[name][alike], return_counts=True)
-    value = values[counts.argmax()]
-    is_apart = ~alike | (lines[name] != value)
+    means = {name: float(np.average(values, weights=sizes)) for name, values in thresholds.lines.items()}
+    name, value = _usual_setting(fields)
+    return means | {name: value, "apart": int(set_apart(fields).sum())}
+
+
+def set_apart(fields: Fields) -> np.ndarray:
+    """Which types have been given another line than most."""
+    thresholds = fields.thresholds
+    usual = _usual_setting(fields)
+    is_apart = np.array([setting != usual for setting in thresholds.settings])
     if is_apart.any() and fields.tree.has_levels:  # where the defaults themselves differ
         is_apart &= thresholds.confidence != fields.default_thresholds.confidence
-    return usual | {name: float(value), "apart": int(is_apart.sum())}
+    return is_apart
+
+
+def _usual_setting(fields: Fields) -> tuple[str, float]:
+    """The one that most types have. In a tie, one that nobody has moved."""
+    counts = Counter(fields.thresholds.settings)
+    commonest = [setting for setting, count in counts.items() if count == max(counts.values())]
+    if len(commonest) > 1:
+        commonest.sort(key=fields.default_thresholds.settings.count, reverse=True)
+    return commonest[0]
 
 
 def rejection_now(fields: Fields, truth: Truth | None = None) -> dict[str, float]:

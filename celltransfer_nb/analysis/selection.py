@@ -32,6 +32,11 @@ def runners_up(fields: Fields, cells: np.ndarray) -> np.ndarray:
     return proba.argmax(1)
 
 
+def labels_hide_guesses(fields: Fields, cells: np.ndarray) -> bool:
+    """Whether any of `cells` is Unknown, or has another label than its best guess."""
+    return bool((fields.labels.codes[cells] != fields.best[cells]).any())
+
+
 def count_sets(fields: Fields, cells: np.ndarray) -> pd.Series:
     """How many of `cells` have each set of possible types, such as "alpha or beta", the commonest first."""
     types, sets = np.array(fields.types, object), fields.sets_of(cells)

@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from ..errors import InputError
 from .columns import Columns
 from .fields import Fields
-from .history import Change
+from .history import Change, History
 from .names import DEFAULT_KEY
 from .outcome import decide
 from .selection import positions
@@ -83,6 +84,7 @@ def relabel(query: AnnData, cells: Any, label: str | None, *, level: str | None 
         A mask, positions or barcodes. A mask that is a pandas Series is matched by barcode.
     label
         A type of the reference, a new name or "Unknown". None takes earlier corrections of these cells away.
+        A name that differs from a known one only in letter case or spaces is that one.
     level
         Correct them at this level: cells that have the label there already keep their finer one.
     key
@@ -92,7 +94,7 @@ def relabel(query: AnnData, cells: Any, label: str | None, *, level: str | None 
     if not len(rows):
         raise InputError("No cells are selected. Select the cells to relabel first.")
     if label is not None:
-        label = str(label) if str(label) in columns.categories else str(label).strip()
+        label = columns.spelled(str(label))
         if not label:
             raise InputError("The label is empty. Name a type, or pass None to go back to the model's label.")
     if level is not None and label is not None:
@@ -108,6 +110,22 @@ def _with_another_label(columns: Columns, rows: np.ndarray, label: str, level: i
     tree, labels = columns.tree, columns.labels[rows]
     finer = [name for name in labels.categories if name != label and tree.name_at(name, level) == label]
     return rows[~labels.isin(finer)]
+
+
+def take_in_typed(columns: Columns) -> None:
+    """Make corrections of the labels that were typed into `obs`. Its columns still take whatever they took before."""
+    history, obs = columns.history(), columns.query.obs
+    if history.column().equals(History(columns.column("history")).column()):
+        return
+    typed = {title: obs[title] for title in (columns.key, columns.name("manual")) if title in obs}
+    columns.write(history)
+    for title, before in typed.items():
+        written = columns.query.obs[title]
+        if isinstance(before.dtype, pd.CategoricalDtype):
+            written = written.cat.add_categories(before.cat.categories.difference(written.cat.categories))
+        else:
+            written = written.astype(object)
+        columns.query.obs[title] = written.array
 
 
 def undo(query: AnnData, *, key: str = DEFAULT_KEY) -> tuple[str | None, np.ndarray] | None:

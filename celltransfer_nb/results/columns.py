@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..palette import UNKNOWN_COLOR, type_colors
 from ..prepare.lazy import in_memory
 from ..prepare.missing import is_missing
+from ..prepare.types.spelling import look
 from ..prepare.types.tree import Tree
 from . import format_1, tree_columns
 from .categories import as_text, blank, cells_by_name, codes_in, from_codes, recoded, used_only
@@ -107,6 +108,12 @@ class Columns:
     def categories(self) -> list[str]:
         """The types, their parents, the names that a person added, and Unknown."""
         return self.with_types(*self.labels_in_use)
+
+    def spelled(self, label: str) -> str:
+        """The one of `categories` that differs from `label` at most in letter case and spaces, or else `label`."""
+        names = self.categories
+        alike = (name for name in names if look(name).casefold() == look(label).casefold())
+        return label if label in names else next(alike, label.strip())
 
     @property
     def colors(self) -> dict[str, str]:
@@ -211,16 +218,20 @@ class Columns:
         if calls := self.calls:
             derived["support"] = tree_columns.support(self.tree, codes, names, calls)
         columns |= {self.name(field): column for field, column in derived.items()}
-        if (groupby := record.params.get("groupby")) in self.query.obs:
-            groups = pd.Categorical(self.query.obs[groupby]).codes
-            columns[self.name("group")] = used_only(_commonest(codes, groups, len(names)), names)
         for name, column in columns.items():
             self.query.obs[name] = column
+        self.write_group_labels(codes, names)
         colors = self.colors
         for title in [self.key, *map(self.name, tree_columns.level_fields(self.tree))]:
             self.query.uns[f"{title}_colors"] = np.array([colors[name] for name in columns[title].categories], object)
         if record.format_1_log is not None or (record.is_outdated and is_spread.any()):
             record.in_current_format().store(self.query, self.key)
+
+    def write_group_labels(self, codes: np.ndarray, names: list[str]) -> None:
+        """Store the commonest of these labels in each cluster, if `annotate` was given a `groupby`."""
+        if (groupby := self.record.params.get("groupby")) in self.query.obs:
+            groups = pd.Categorical(self.query.obs[groupby]).codes
+            self.query.obs[self.name("group")] = used_only(_commonest(codes, groups, len(names)), names)
 
     def model_labels(self, names: list[str]) -> np.ndarray:
         """Each cell's label without any correction, as a position in `names`, of which Unknown is the last."""

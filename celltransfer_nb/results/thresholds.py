@@ -49,6 +49,17 @@ class Thresholds:
             by_fraction=by_fraction | (self.by_fraction & ~by_line),
         )
 
+    @property
+    def lines(self) -> dict[str, np.ndarray]:
+        """Under the names of `set_threshold`'s arguments."""
+        return {"outlier_fraction": self.outlier_fraction, "min_confidence": self.confidence}
+
+    @property
+    def settings(self) -> list[tuple[str, float]]:
+        """For each row, which of `lines` it was set by, and to what."""
+        names = np.where(self.by_fraction, "outlier_fraction", "min_confidence").tolist()
+        return [(name, float(self.lines[name][row])) for row, name in enumerate(names)]
+
     def among(self, rows: list[int]) -> Self:
         arrays: dict[str, Any] = {
             name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)

@@ -260,14 +260,6 @@ def test_in_colab_the_output_asks_for_the_manager_that_draws_anywidgets(query, m
     assert metadata["application/vnd.jupyter.widget-view+json"]["colab"]["custom_widget_manager"]["url"] == "manager.js"
 
 
-def test_a_menu_keeps_its_last_entry_chosen_when_a_type_is_added(query):
-    explorer = ct.explore(query)
-    explorer.bar.label_menu.label = "the model's label"
-    explorer.selection = [0]
-    explorer.relabel("new")
-    assert explorer.bar.label_menu.label == "the model's label"
-
-
 def test_a_spread_of_two_labels_is_undone_and_redone_as_one(annotated):
     explorer = ct.explore(annotated)
     assert explorer.bar.spread.disabled

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from ...analysis.differential import differential
-from ...analysis.selection import runners_up
+from ...analysis.selection import labels_hide_guesses, runners_up
 from ...results.fields import Fields
 from ...results.levels import fields_at
 from ...results.names import DEFAULT_KEY
@@ -22,10 +22,15 @@ def labels(query: AnnData, *, level: str | None = None, key: str = DEFAULT_KEY) 
 
 
 def selection(query: AnnData, cells: Any, *, key: str = DEFAULT_KEY) -> Spec:
-    """The labels and runner-up types of some cells (a mask, positions or barcodes), and the genes that mark them."""
+    """The labels and runner-up types of some cells (a mask, positions or barcodes), and the genes that mark them.
+
+    The model's best guesses are shown too where they are not the labels, as for Unknown cells.
+    """
     fields, rows = Fields(query, key), positions(query, cells)
-    charts = [
-        _titled(label_bars(fields, fields.labels.codes[rows]), "Labels"),
+    charts = [_titled(label_bars(fields, fields.labels.codes[rows]), "Labels")]
+    if labels_hide_guesses(fields, rows):
+        charts.append(_titled(label_bars(fields, fields.best[rows]), "Best guesses"))
+    charts += [
         _titled(label_bars(fields, runners_up(fields, rows)), "Runners-up"),
         _titled(gene_bars(differential(query, rows, n_splits=0, key=key), 10), "Genes that set them apart"),
     ]

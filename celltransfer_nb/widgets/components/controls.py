@@ -8,6 +8,8 @@ import ipywidgets as w
 import numpy as np
 import pandas as pd
 
+from .inputs import TextBox
+
 
 def styled(widget: Any, classes: str) -> Any:
     widget._dom_classes = tuple(f"ct-{name}" for name in classes.split())
@@ -19,7 +21,8 @@ def row(*children: w.Widget) -> w.HBox:
 
 
 def button(label: str, action: Callable[[], Any], tooltip: str = "", **traits: Any) -> w.Button:
-    widget = w.Button(description=label, tooltip=tooltip or label, **traits)
+    """On a page with `InputRules`, a double click counts once."""
+    widget = styled(w.Button(description=label, tooltip=tooltip or label, **traits), "once")
     widget.on_click(lambda _: action())
     return widget
 
@@ -41,8 +44,7 @@ def offer(widget: w.Dropdown | w.Select, options: Iterable[tuple[str, Any]]) -> 
             )
 
 
-def on_enter(widget: w.Text, action: Callable[[], Any]) -> None:
-    """As `on_submit`, which ipywidgets 8 deprecates for a way that also fires on leaving the box."""
+def on_enter(widget: TextBox, action: Callable[[], Any]) -> None:
     widget.on_msg(lambda _, message, __: message.get("event") == "submit" and action())
 
 

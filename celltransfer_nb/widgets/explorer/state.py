@@ -2,14 +2,15 @@
 
 import warnings
 import weakref
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from anndata import AnnData, ImplicitModificationWarning
 
+from ...analysis.expression import all_genes, own_name
 from ...analysis.metrics import Truth
 from ...analysis.selection import doubtful_groups
 from ...analysis.spreading import spread
@@ -24,6 +25,7 @@ from ...results.names import SPREAD
 from ...results.selection import positions
 from ...results.snapshot import Snapshot
 from ...results.thresholds import Setting
+from .outside import checksums, variable_of
 
 if TYPE_CHECKING:
     from ...transfer.models.model import Model
@@ -59,13 +61,16 @@ class State:
         _check(self.fields.finest, options, self.reference)
         self.was_view = query.is_view
         self.snapshot = Snapshot(self.fields.finest)
+        self._checksums = self._read_checksums()
+        self.variable = variable_of(query, "query")
+        self.lost_variable: str | None = None  # one that held the query, once none does
         self.undone: list[Change] = []
         self._doubts_seen = 0
         self._hold(np.array([], np.intp), "")
         self._read_truth()
 
         self.on_new_cells: Callable[[], object] = lambda: None  # or new predictions for them
-        self.on_new_level: Callable[[], object] = lambda: None
+        self.on_new_level: Callable[[], object] = lambda: None  # or new groups in an `obs` column
         self.on_change: Callable[[], object] = lambda: None
         self.on_gene_picked: Callable[[str], object] = lambda _: None
         self.on_naming: Callable[[], object] = lambda: None
@@ -93,7 +98,7 @@ class State:
         return self._first_column(self.options.sample_key, self.fields.record.params.get("batch_key"))
 
     def show_level(self, level: str | None) -> None:
-        self.refresh()
+        self._follow_annotation()
         self.fields, self._level, self._doubts_seen = fields_at(self.query, self.key, level), level, 0
         self._read_truth()
         self.on_new_level()
@@ -101,7 +106,7 @@ class State:
 
     def select(self, cells: Any, *, add: bool = False, caption: str = "") -> None:
         rows = positions(self.query, cells)
-        self.refresh()
+        self._follow_annotation()
         if add:
             rows, caption = np.union1d(self.cells, rows), ""
         self._hold(rows, caption)
@@ -116,6 +121,13 @@ class State:
         description, cells = groups[place]
         self.select(cells, caption=f"doubt {place + 1} of {len(groups)}, {description}")
         self._doubts_seen = place + 1
+
+    def pick_gene(self, gene: str) -> None:
+        """The gene may be spelled as in a reference of another species."""
+        stored = [str(name) for name in self.fields.finest.genes.ravel()]
+        with suppress(InputError):  # a query that was saved without its expression
+            gene = own_name(all_genes(self.query, key=self.key), gene, stored)
+        self.on_gene_picked(gene)
 
     def set_threshold(
         self, outlier_fraction: Setting = None, *, min_confidence: Setting = None, novelty: float | None = None
@@ -158,12 +170,52 @@ class State:
                 changes.redo(self.query, self.undone.pop(), self.key)
 
     def refresh(self) -> None:
-        """Catch up with changes that were made to the query elsewhere."""
+        """Catch up with whatever code has changed. This reads all of `obs`, so clicks and sliders do without it."""
+        if not self._is_annotated():
+            return
+        self._follow_annotation()
+        before, now = self._checksums, self._read_checksums()
+        changed = {name for name in before if name in now and now[name] != before[name]}
+        typed_into = changed & {self.key, self.fields.name("manual")}
+        if typed_into:
+            with suppress(InputError), self._writing():  # a damaged history is the next click's to report
+                changes.take_in_typed(self.fields.finest)
+        if changed - typed_into or before.keys() - now.keys():
+            self._follow_columns(changed)
+        self._checksums = self._read_checksums() if changed else now
+        variable = variable_of(self.query, self.variable)
+        if changed or variable != self.variable or before.keys() != now.keys():
+            self.lost_variable = None if variable else self.variable or self.lost_variable
+            self.variable = variable
+            self.on_change()
+
+    def _is_annotated(self) -> bool:
         try:
             self.fields.check()
         except InputError:  # the annotation has been deleted; the next click will say so
-            return
-        if self.key not in self.query.obs:
+            return False
+        return self.key in self.query.obs
+
+    def _read_checksums(self) -> dict[Hashable, Hashable]:
+        """Of the columns that a person may write to."""
+        fields = self.fields.finest
+        theirs = self.query.obs.columns.difference(fields.titles, sort=False)
+        return checksums(self.query.obs, [*theirs, fields.name("manual")])
+
+    def _follow_columns(self, changed: set[Hashable]) -> None:
+        """The panels that keep groups or a truth are built anew, unless only numbers have changed."""
+        finest = self.fields.finest
+        if finest.record.params.get("groupby") in changed:
+            finest.write_group_labels(finest.labels.codes, finest.categories)
+        truth_key = self.options.truth_key
+        was_dropped = self.truth is not None and truth_key not in self.query.obs
+        if was_dropped or changed & {*self.groupings, self.groupby, self.sample_key, truth_key}:
+            self.caption = ""  # it may name a group that is now another
+            self._read_truth()
+            self.on_new_level()
+
+    def _follow_annotation(self) -> None:
+        if not self._is_annotated():
             return
         before, now = self.snapshot, Snapshot(self.fields.finest, self.snapshot)
         if now.same(before):
@@ -177,17 +229,18 @@ class State:
             levels = Fields(self.query, self.key).tree.levels[:-1]  # a new run may have others
             self.fields = fields_at(self.query, self.key, self._level if self._level in levels else None)
             self._read_truth()
+            self._checksums = self._read_checksums()
             self.on_new_cells()
         self.on_change()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        self.refresh()
+        self._follow_annotation()
         # Writing turns a subset into a copy, which the explorer says in its own words.
         with warnings.catch_warnings(action="ignore", category=ImplicitModificationWarning):
             yield
         for state in {self, *_open}:
-            state.refresh()
+            state._follow_annotation()
 
     def _hold(self, cells: np.ndarray, caption: str) -> None:
         self.cells, self.caption = cells, caption

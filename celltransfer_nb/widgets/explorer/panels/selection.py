@@ -7,7 +7,7 @@ import numpy as np
 
 from ....analysis.differential import differential
 from ....analysis.groups import subsample
-from ....analysis.selection import count_sets, runners_up
+from ....analysis.selection import count_sets, labels_hide_guesses, runners_up
 from ....errors import InputError
 from ....plots.views.bars import bars, gene_bars, label_bars
 from ...components import controls
@@ -18,7 +18,7 @@ N_TYPES, N_SETS, N_GENES = 4, 3, 6
 TESTED_CELLS = 400
 HINT = (
     "Draw around cells on the map, or click a name in the legend, a square of the matrix or a bar. "
-    "Their types, their runners-up and the genes that set them apart will show here. Shift adds cells."
+    "Their labels, best guesses and runners-up, and the genes that set them apart will show here. Shift adds cells."
 )
 _BARS = bars({"name": "rows"}, "container") | {"autosize": {"type": "fit-x", "resize": True}}
 
@@ -29,11 +29,10 @@ class SelectionPanel(w.VBox):
         self.summary, self.gene_note = w.HTML(), w.HTML()
         self.labels = Chart("Labels in the selection", lambda row, *_: self._narrow(self._label_codes(), row))
         self.seconds = Chart("Runners-up in the selection", lambda row, *_: self._narrow(self._seconds, row))
-        self.genes = Chart("Genes of the selection", lambda row, *_: state.on_gene_picked(row["name"]))
-        halves = [
-            w.VBox([w.HTML(f"<b>{title}</b>"), chart])
-            for title, chart in [("Labels", self.labels), ("Runners-up", self.seconds)]
-        ]
+        self.genes = Chart("Genes of the selection", lambda row, *_: state.pick_gene(row["name"]))
+        self.guesses = Chart("Best guesses in the selection", lambda row, *_: self._narrow(self._best_codes(), row))
+        self._guess_box = _titled("Best guesses", self.guesses)
+        halves = [w.VBox([_titled("Labels", self.labels), self._guess_box]), _titled("Runners-up", self.seconds)]
         self.details = w.VBox([controls.styled(w.HBox(halves), "halves"), self.gene_note, self.genes])
         self._described: np.ndarray | None = None
         super().__init__([self.summary, self.details])
@@ -43,6 +42,7 @@ class SelectionPanel(w.VBox):
         cells = self.state.cells
         if len(cells):
             self.labels.show(_BARS, rows=label_bars(self.fields, self._label_codes())[:N_TYPES])
+            controls.show(self._guess_box, labels_hide_guesses(self.fields, cells))
         if cells is self._described:
             return
         self._described = cells
@@ -57,6 +57,7 @@ class SelectionPanel(w.VBox):
     def _describe(self, cells: np.ndarray) -> None:
         fields, sample = self.fields, subsample(cells, 20_000)
         self._seconds = runners_up(fields, cells)
+        self.guesses.show(_BARS, rows=label_bars(fields, self._best_codes())[:N_TYPES])
         self.seconds.show(_BARS, rows=label_bars(fields, self._seconds)[:N_TYPES])
         sets = count_sets(fields, sample)[:N_SETS] / len(sample)
         sets = sets[sets >= min(0.01, sets.max())]
@@ -82,5 +83,12 @@ class SelectionPanel(w.VBox):
     def _label_codes(self) -> np.ndarray:
         return self.fields.labels[self.state.cells].codes
 
+    def _best_codes(self) -> np.ndarray:
+        return self.fields.best[self.state.cells]
+
     def _narrow(self, codes: np.ndarray, row: Row) -> None:
         self.state.select(self.state.cells[codes == row["code"]])
+
+
+def _titled(title: str, chart: Chart) -> w.VBox:
+    return w.VBox([w.HTML(f"<b>{title}</b>"), chart])

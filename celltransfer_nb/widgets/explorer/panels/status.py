@@ -9,17 +9,19 @@ from ....results.names import CORRECTED, REASONS, SPREAD, UNKNOWN
 from ...components import controls
 from ..state import State
 
+REPLACED = (
+    "The variable {name} no longer holds this explorer's cells, so changes made here do not reach it. Run the "
+    "explorer's cell again. To take corrections along, first press Download log, and then pass that file to ct.replay."
+)
+
 
 class Header(w.HTML):
     def __init__(self, state: State) -> None:
         super().__init__()
         self.state, record = state, state.fields.record
-        warnings = record.report["message"][record.report["level"] == "warning"].tolist()
+        self._of_run = record.report["message"][record.report["level"] == "warning"].tolist()
         if record.stopped:
-            warnings.insert(0, "Training was stopped early: these labels come from the best state so far.")
-        if state.truth_error:
-            warnings.append(f"No accuracy is shown: {state.truth_error}")
-        self._warnings = "".join(controls.text(warning, "warning") for warning in warnings)
+            self._of_run.insert(0, "Training was stopped early: these labels come from the best state so far.")
 
     def draw(self) -> None:
         fields, n_cells = self.state.fields, self.state.query.n_obs
@@ -34,8 +36,16 @@ class Header(w.HTML):
         self.value = (
             f'<span class="ct-large"><b>{controls.counted(n_cells)}</b> in {controls.counted(n_types, "type")}'
             f"{coarser}, and <b>{n_unknown:,} Unknown</b> ({n_unknown / n_cells:.1%})</span> "
-            f'&nbsp;<span class="ct-soft">{why}</span>{self._warnings}'
+            f'&nbsp;<span class="ct-soft">{why}</span>{self._warnings()}'
         )
+
+    def _warnings(self) -> str:
+        warnings = list(self._of_run)
+        if self.state.truth_error:
+            warnings.append(f"No accuracy is shown: {self.state.truth_error}")
+        if name := self.state.lost_variable:
+            warnings.insert(0, REPLACED.format(name=name))
+        return "".join(controls.text(warning, "warning") for warning in warnings)
 
 
 class Footer(w.HTML):
@@ -48,10 +58,19 @@ class Footer(w.HTML):
         corrected = controls.counted(np.count_nonzero(reasons == CORRECTED), "corrected cell")
         if n_spread := np.count_nonzero(reasons == SPREAD):
             corrected += f" and {controls.counted(n_spread, 'spread label')}"
-        target, subset = "query", ""
-        if self.state.was_view:
+        self.value = f'<div class="ct-soft" role="status">{self._whereabouts(corrected)}</div>'
+
+    def _whereabouts(self, corrected: str) -> str:
+        state, subset = self.state, ""
+        if state.lost_variable:
+            return f"These labels, with {corrected}, are not in <code>{escape(state.lost_variable)}</code>."
+        target = state.variable
+        if state.was_view:
             target, subset = "explorer.query", "This is a subset, so the AnnData that it came from does not change. "
-        self.value = (
-            f'<div class="ct-soft" role="status">{subset}<code>{target}.obs["{escape(self.state.key)}"]</code> '
-            f"holds these labels, with {corrected}. No file changes until <code>ct.write({target}, path)</code>.</div>"
+        if target is None:  # as in the form
+            return f"The cells have these labels, with {corrected}."
+        column, saving = f'{target}.obs["{state.key}"]', f"ct.write({target}, path)"
+        return (
+            f"{subset}<code>{escape(column, quote=False)}</code> holds these labels, with {corrected}. "
+            f"<code>{escape(saving)}</code> saves them."
         )

@@ -7,7 +7,7 @@ import ipywidgets as w
 import numpy as np
 import pandas as pd
 
-from ....analysis.metrics import overall, rejection_curve, rejection_now, usual_lines
+from ....analysis.metrics import overall, rejection_curve, rejection_now, set_apart, usual_lines
 from ....plots.views import histograms, rejection
 from ....results.names import EMPTY, UNKNOWN
 from ...components import controls
@@ -40,10 +40,11 @@ class ThresholdPanel(w.VBox):
         self.unsure, self.novel, self.figures = w.HTML(), w.HTML(), w.HTML()
         self.confidences = Chart("Histogram of confidence", lambda *pick: self._select("confidence", *pick))
         self.novelties = Chart("Histogram of novelty", lambda *pick: self._select("novelty", *pick))
-        self.curve = Chart("Rejection curve", lambda _, last, __: state.set_threshold(last["outlier_fraction"]))
+        self.curve = Chart("Rejection curve", lambda _, last, __: self._move_to(last["outlier_fraction"]))
         self._curve_for: Any = None
         self.sliders = {"min_confidence": self.confidence, "outlier_fraction": self.fraction, "novelty": self.novelty}
         for name, slider in self.sliders.items():
+            controls.styled(slider, "share percent" if slider is self.fraction else "share")
             slider.observe(partial(self._slid, name), "value")
         heading = controls.row(self.type_menu)
         children = [self.confidence, self.fraction, self.unsure, self.confidences]
@@ -112,6 +113,12 @@ class ThresholdPanel(w.VBox):
         for_all = name == "novelty" or code == ALL_TYPES
         setting: Any = value if for_all else {self.fields.types[code]: value}
         self.state.set_threshold(**{name: setting})
+
+    def _move_to(self, fraction: float) -> None:
+        """The chosen type's line or, for all types, the lines of those that are not set apart."""
+        code, types = self.type_menu.value, self.fields.types
+        codes = np.flatnonzero(~set_apart(self.fields)) if code == ALL_TYPES else np.array([code])
+        self.state.set_threshold(fraction if len(codes) == len(types) else {types[code]: fraction for code in codes})
 
     def _select(self, field: str, first: Row, last: Row, add: bool) -> None:
         low, high = sorted([first["bin"], last["bin"]])

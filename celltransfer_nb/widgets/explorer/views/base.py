@@ -83,7 +83,7 @@ class Page(View):
 
     def _pick_gene(self, row: Row, *_: Any) -> None:
         if "gene" in row:
-            self.state.on_gene_picked(row["gene"].removesuffix(" *"))
+            self.state.pick_gene(row["gene"].removesuffix(" *"))
 
     def _fill(self) -> None:
         self._shown, self._shown_cells = self.state.snapshot, self.state.cells

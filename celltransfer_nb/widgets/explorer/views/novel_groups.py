@@ -10,8 +10,6 @@ from ....analysis.discovery import discover
 from ...components import controls
 from .base import Page, message
 
-MAX_GROUPS = 20
-
 
 class NovelGroups(Page):
     title = "Novel groups"
@@ -19,9 +17,9 @@ class NovelGroups(Page):
     def content(self) -> list[w.Widget]:
         groups = discover(self.query, sample_key=self.state.sample_key, key=self.state.key)
         if groups.empty:
-            return [message("No group of cells is unlike the reference. Lower the novelty line to look further.")]
-        hint = w.HTML(controls.text("Select a group, read its genes, and name it as a new type."))
-        return [hint, *map(self._row, groups[:MAX_GROUPS].itertuples())]
+            return [message("No unnamed group is unlike the reference. Lower the novelty line to look further.")]
+        hint = f"{controls.counted(len(groups), 'group')}. Select one, read its genes, and name it as a new type."
+        return [w.HTML(controls.text(hint)), *map(self._row, groups.itertuples())]
 
     def _row(self, group: Any) -> w.HBox:
         words = f"<b>{controls.counted(group.size)}</b>, nearest to {escape(group.nearest_type)}"
