@@ -8,7 +8,8 @@ SCALE = 2  # pixels of a PNG for each pixel of the page
 
 
 def svg(spec: Spec) -> str:
-    return vl_convert.vegalite_to_svg(as_json(spec) | {"config": CONFIG})
+    """For an `img`, in which no screen reader reaches the marks' descriptions. They would be most of its size."""
+    return vl_convert.vegalite_to_svg(as_json(spec) | {"config": CONFIG | {"aria": False}})
 
 
 def png(spec: Spec) -> bytes:

@@ -1,6 +1,5 @@
 """One HTML page about an annotated query, which needs nothing else to open."""
 
-import base64
 import os
 from collections.abc import Mapping
 from datetime import date
@@ -25,11 +24,10 @@ from ..results.levels import fields_at
 from ..results.log import log_table
 from ..results.names import CORRECTED, DEFAULT_KEY, SPREAD, UNKNOWN
 from .coloring import in_tree_order
-from .pictures import png, png_width, svg
+from .report_charts import label_charts, marker_charts
 from .report_methods import methods, recorded_reference
 from .report_samples import sample_tables
-from .spec import Spec
-from .views import composition, confusion, histograms, maps, marker_heatmap, matches, sample_fit
+from .short_names import short_names
 
 TEMPLATE = Path(__file__).with_name("report.html")
 SIGNATURE = b"Model-labelled by celltransfer-nb"  # under the heading of every report
@@ -124,26 +122,11 @@ def render(
     reference_name: str | None,
 ) -> str:
     query, key, record = fields.query, fields.key, fields.record
-    where: dict[str, Any] = {"level": fields.level, "key": key}
-    scores = None if truth_key is None else evaluate(query, truth_key, label_map=label_map, **where)
+    scores = None if truth_key is None else evaluate(query, truth_key, label_map=label_map, level=fields.level, key=key)
     study = sample_tables(fields, sample_key, condition_key)
-    charts = {
-        "map": maps.embedding(query, **where),
-        "confidence": histograms.confidence(query, **where),
-        "novelty": histograms.novelty(query, **where),
-    }
-    if truth_key is not None:
-        charts["confusion"] = confusion.confusion(query, truth_key, label_map=label_map, **where)
-    if sample_key is not None:
-        charts["composition"] = composition.composition(query, sample_key, **where)
-        charts["sample_fit"] = sample_fit.sample_fit(query, sample_key, key=key)
-    if (fields.best != fields.unadapted).any():
-        charts["alignment"] = maps.alignment(query, **where)
-    if record.matches is not None:
-        charts["matches"] = matches.matches(record.matches)
-    groups, no_expression = None, None
+    heatmaps, groups, no_expression = [], None, None
     try:
-        charts["markers"] = marker_heatmap.marker_heatmap(query, **where)
+        heatmaps = marker_charts(fields)
         groups = discover(query, sample_key=sample_key, key=key)
     except InputError as error:  # the labels are worth a page even where the matrix was dropped to save space
         no_expression = str(error)
@@ -168,7 +151,8 @@ def render(
         reasons=reasons.loc[lambda counts: counts > 0].items(),
         labels=_label_table(fields).to_dict("records"),
         notes=record.report.to_dict("records"),
-        charts={name: _picture(chart, many_points=name in ("map", "alignment")) for name, chart in charts.items()},
+        charts=label_charts(fields, truth_key, label_map, sample_key),
+        heatmaps=heatmaps,
         scores=None if scores is None else scores.to_dict("index"),
         truth_key=truth_key,
         groups=[] if groups is None else groups.to_dict("records"),
@@ -177,14 +161,6 @@ def render(
         cautions=joined.cautions if (joined := study_of(query)) else [],
         **study,
     )
-
-
-def _picture(chart: Spec, *, many_points: bool) -> dict[str, Any]:
-    """As SVG, thousands of points would make the page too large to send by mail."""
-    if not many_points:
-        return {"kind": "image/svg+xml", "data": base64.b64encode(svg(chart).encode()).decode(), "width": None}
-    picture = png(chart)
-    return {"kind": "image/png", "data": base64.b64encode(picture).decode(), "width": png_width(picture)}
 
 
 def _or_blank(template: str) -> Any:
@@ -200,6 +176,7 @@ def _label_table(fields: Fields) -> pd.DataFrame:
     important = markers(fields.query, level=fields.level, key=fields.key).groupby("type")["gene"].agg(", ".join)
     columns = {
         "name": table.index,
+        "short": pd.Series(short_names(table.index)),
         "color": pd.Series(fields.colors),
         "depth": [len(ancestry(name, tree.parents)) - 1 for name in table.index],
         "with_subtypes": tree.within(fields.categories, fields.categories).T @ table["cells"].to_numpy(),

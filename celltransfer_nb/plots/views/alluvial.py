@@ -9,6 +9,7 @@ from anndata import AnnData
 from ...results.levels import fields_at
 from ...results.names import DEFAULT_KEY
 from ..coloring import colors_of
+from ..short_names import short_names
 from ..spec import Spec, marks, name, number
 from .confusion import count_table, rows_of
 
@@ -38,10 +39,12 @@ def alluvial(
     layers = [marks({"type": "area", "opacity": 0.5}, **block, detail=name("flow")) | {"data": _bands(flows)}]
     starts, ends = _ends(flows, "group", "left").assign(x=0), _ends(flows, "label", "right").assign(x=1)
     ends["color"] = ends["name"].map(fields.colors)
+    short = short_names([*starts["name"], *ends["name"]])
     for side, align, offset in [(starts, "right", -9), (ends, "left", 9)]:
-        text = {"type": "text", "align": align, "dx": offset, "limit": 200}
+        text = {"type": "text", "align": align, "dx": offset}
         layers.append(marks({"type": "rule", "strokeWidth": 9}, **block) | {"data": side})
-        layers.append(marks(text, x=x, y=number("middle", axis=None), text=name("name")) | {"data": side})
+        words = marks(text, x=x, y=number("middle", axis=None), text=name("short"), tooltip=name("name"))
+        layers.append(words | {"data": side.assign(short=side["name"].astype(str).map(short))})
     return {"layer": layers, "title": f"From {groupby or 'clusters'} to labels", "width": WIDTH, "height": height}
 
 

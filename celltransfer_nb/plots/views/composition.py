@@ -6,6 +6,7 @@ from ...analysis.composition import composition as count_labels
 from ...results.columns import Columns
 from ...results.names import DEFAULT_KEY
 from ..coloring import in_tree_order
+from ..short_names import short_labels
 from ..spec import Spec, marks, name, number
 
 
@@ -20,11 +21,12 @@ def composition(
     present = in_tree_order(columns.tree, counts.columns[counts.any()])
     table["order"] = table["label"].map(present.index)
     scale = {"domain": present, "range": [colors[label] for label in present]}
+    legend = {"symbolLimit": 0, "columns": min(3, 1 + len(present) // 16)} | short_labels(present)
     chart = marks(
         {"type": "bar", "style": "pick"},
         x=number("share", title="Share of the sample's cells", axis={"format": "%"}, scale={"domain": [0, 1]}),
-        y=name("sample", sort=None, title=None),
-        color=name("label", title=None, scale=scale, legend={"symbolLimit": 0, "columns": 1 + len(present) // 16}),
+        y=name("sample", sort=None, title=None, axis=short_labels(counts.index)),
+        color=name("label", title=None, scale=scale, legend=legend),
         order=number("order"),
         tooltip=[name("sample"), name("label"), number("cells"), number("share", format=".1%")],
     )

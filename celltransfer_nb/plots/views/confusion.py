@@ -18,7 +18,10 @@ from ...results.fields import Fields
 from ...results.levels import fields_at
 from ...results.names import DEFAULT_KEY, UNKNOWN
 from ..coloring import MAX_GROUPS, in_tree_order
+from ..short_names import CHART_LETTERS, WIDGET_LETTERS, short_labels
 from ..spec import FILL, INK, Data, Spec, marks, name, number, pixels
+
+CROWDED = 20  # with more rows or columns than this, the squares are smaller
 
 
 def confusion(
@@ -47,7 +50,8 @@ def confusion(
     fields = fields_at(query, key, level)
     groups, colors = rows_of(fields, groupby, label_map), columns_of(fields)
     table = count_table(groups, fields.labels.set_categories(list(colors)), np.zeros(query.n_obs, bool))
-    return matrix(table, list(groups.categories), colors, title=groupby, width=30 * len(colors))
+    step = 30 if len(colors) <= CROWDED else 22
+    return matrix(table, list(groups.categories), colors, title=groupby, width=step * len(colors))
 
 
 def rows_of(fields: Fields, groupby: str | None, label_map: Mapping | None = None) -> pd.Categorical:
@@ -123,14 +127,13 @@ def matrix(cells: Data, groups: list[str], colors: dict[str, str], *, title: str
         "domain": False,
         "grid": True,
         "tickBand": "extent",
-        "labelLimit": 0,
         "labelPadding": 4,
+        "maxExtent": 400,
     }
-    crowded = len(colors) > 20
-    # Long names often differ only at the end, so they lose their middle.
-    letters = 19 if width == "container" else 60
-    axis["labelExpr"] = f"isValid(datum.value) ? truncate(datum.value, {letters}, 'center') : ''"
-    x_axis = axis | ({"labelAngle": -90, "labelFontSize": 9} if crowded else {"labelAngle": -50})
+    is_live, crowded = width == "container", len(colors) > CROWDED
+    axis |= short_labels([*groups, *colors], WIDGET_LETTERS if is_live else CHART_LETTERS)
+    axis |= {"labelFontSize": 10} if is_live else {}
+    x_axis = axis | ({"labelAngle": -90, "labelFontSize": 9} if crowded else {"labelAngle": -45})
     x_axis |= {"orient": "top", "labelPadding": 10, "title": None}
     x = name("label", scale={"domain": list(colors)}, axis=x_axis)
     y = name("group", scale={"domain": groups}, axis=axis | {"title": title})
@@ -139,7 +142,7 @@ def matrix(cells: Data, groups: list[str], colors: dict[str, str], *, title: str
     return {
         "data": cells,
         "width": width,
-        "height": {"step": 18 if len(groups) <= 20 else 13},
+        "height": {"step": 13 if is_live or len(groups) > CROWDED else 18},
         "layer": [
             marks(
                 {"type": "rect", "style": "pick", "cornerRadius": 2, "strokeWidth": 1.5},

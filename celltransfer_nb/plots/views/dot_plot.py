@@ -15,6 +15,7 @@ from ...prepare.notes import some
 from ...results.levels import fields_at
 from ...results.names import DEFAULT_KEY
 from ..coloring import in_tree_order
+from ..short_names import short_labels
 from ..spec import Spec, long_table, marks, name, number
 from .marker_heatmap import marker_levels
 
@@ -66,7 +67,7 @@ def dot_plot(
     chart = marks(
         {"type": "circle", "opacity": 1},
         x=name("gene", sort=None, title=None),
-        y=name("label", sort=None, title=None),
+        y=name("label", sort=None, title=None, axis=short_labels(labels.categories)),
         size=number("share", title=["Cells that", "express it"], scale=share_scale, legend={"format": "%"}),
         color=number("level", title=["Relative", "expression"], scale={"range": list(RAMP), "domain": [0, 1]}),
         tooltip=[name("label"), name("gene"), number("share", format=".0%"), number("mean", format=".2f")],

@@ -7,6 +7,7 @@ from ...errors import InputError
 from ...palette import UNKNOWN_COLOR
 from ...results.columns import Columns
 from ...results.names import DEFAULT_KEY
+from ..short_names import WIDGET_LETTERS, short_labels, short_names
 from ..spec import FILL, Spec, marks, name, number
 
 WAYS = {"expression: check it": "#e69f00", "its name": FILL, "nothing": UNKNOWN_COLOR}
@@ -33,7 +34,8 @@ def matches(table: pd.DataFrame | AnnData, *, key: str = DEFAULT_KEY) -> Spec:
     proposed, named, alone = WAYS
     tiles["way"] = is_joined.map({True: named, False: alone}).mask(tiles["by"] == "expression", proposed)
     tiles["title"] = tiles["name"].map(titles)
-    tiles["text"] = tiles["type"] + tiles["share"].map(lambda share: "" if pd.isna(share) else f" ({share:.0%})")
+    shares = tiles["share"].map(lambda share: "" if pd.isna(share) else f" ({share:.0%})")
+    tiles["text"] = tiles["type"].map(short_names(tiles["type"], WIDGET_LETTERS)) + shares
     axis = {"ticks": False, "domain": False, "title": None}
     tile = marks(
         {"type": "rect", "opacity": 0.4, "cornerRadius": 3},
@@ -52,10 +54,12 @@ def matches(table: pd.DataFrame | AnnData, *, key: str = DEFAULT_KEY) -> Spec:
                 "reference", sort=None, axis=axis | {"orient": "top", "labelAngle": 0}, scale={"paddingInner": 0.04}
             ),
             "y": name(
-                "title", axis=axis | {"labelLimit": 260}, scale={"domain": list(titles.values()), "paddingInner": 0.12}
+                "title",
+                axis=axis | short_labels(titles.values()),
+                scale={"domain": list(titles.values()), "paddingInner": 0.12},
             ),
         },
-        "layer": [tile, marks({"type": "text", "limit": 150, "aria": False}, text=name("text"))],
-        "width": {"step": 165},
+        "layer": [tile, marks({"type": "text", "aria": False}, text=name("text"))],
+        "width": {"step": 185},
         "height": {"step": 19},
     }

@@ -11,6 +11,8 @@ import traitlets
 from ...analysis.groups import crosstab
 from ...palette import RAMP, UNKNOWN_COLOR, ramp_colors
 from ...plots.coloring import in_tree_order, value_range
+from ...plots.positions import anchors
+from ...plots.short_names import WIDGET_LETTERS, short_names
 from ...prepare.types.tree import Tree, ancestry
 from ...results.names import UNKNOWN
 from . import svg
@@ -18,7 +20,6 @@ from . import svg
 STATIC = Path(__file__).with_name("static")
 NO_VALUE_COLOR = UNKNOWN_COLOR + "55"
 N_SHADES = 63
-ANCHOR_CELLS = 10_000
 STILL_CELLS, STILL_NAMES = 4000, 22
 
 
@@ -28,18 +29,23 @@ class Scatter(anywidget.AnyWidget):
     # A widget's code must be one module, so the parts are joined.
     _esm = "\n".join((STATIC / name).read_text("utf-8") for name in ("plane.js", "legend.js", "scatter.js"))
     positions = traitlets.Bytes().tag(sync=True)
+    aspect = traitlets.Float().tag(sync=True)  # width over height, or 0 to take the plane's shape
     n_reference = traitlets.Int().tag(sync=True)
     codes = traitlets.Bytes().tag(sync=True)
     colors = traitlets.List([NO_VALUE_COLOR]).tag(sync=True)
     selected = traitlets.Bytes().tag(sync=True)
     legend: Any = traitlets.Dict({"entries": []}).tag(sync=True)
 
-    def place(self, xy: np.ndarray, n_reference: int = 0, frame: np.ndarray | None = None) -> None:
+    def place(
+        self, xy: np.ndarray, n_reference: int = 0, frame: np.ndarray | None = None, *, equal_axes: bool = False
+    ) -> None:
         """Fill the plane with `frame`, or else with the points themselves."""
         frame = xy if frame is None else frame
         low, high = (np.array([extreme(frame[:, 0]), extreme(frame[:, 1])]) for extreme in (np.min, np.max))
         shares = np.where(high > low, (xy - low) / np.where(high > low, high - low, 1), 0.5)
         self.xy = (shares * 65535).astype("<u2")
+        width, height = high - low
+        self.aspect = float(width / height) if equal_axes and width and height else 0
         self.n_reference, self.positions = n_reference, self.xy.tobytes()
 
     def highlight(self, selected: np.ndarray) -> None:
@@ -54,10 +60,11 @@ class Scatter(anywidget.AnyWidget):
         counts = crosstab(groups.codes[: len(selected)], selected, (len(names), 2))
         own_cells = counts.sum(1).tolist()
         counts = (counts if tree is None else tree.within(list(names), list(names)).T @ counts).tolist()
-        anchors = self._anchors(groups.codes, len(names))
+        places = {code: place.astype(int).tolist() for code, place in anchors(self.xy, groups.codes).items()}
+        short = short_names(names, WIDGET_LETTERS)
         entries = [
             {"name": name, "code": code, "color": colors[code], "cells": sum(counts[code]), "selected": counts[code][1]}
-            | {"anchor": None if name == UNKNOWN else anchors.get(code), "own": own_cells[code]}
+            | {"anchor": None if name == UNKNOWN else places.get(code), "own": own_cells[code], "short": short[name]}
             for code, name in enumerate(names)
         ]
         if tree is not None:
@@ -83,22 +90,12 @@ class Scatter(anywidget.AnyWidget):
         step = 1 + len(self.xy) // STILL_CELLS
         xy = self.xy[::step] / 65535 * [400, -340] + [10, 350]
         entries = sorted(self.legend["entries"], key=lambda entry: -entry["own"])[:STILL_NAMES]
-        names = [f"{entry['own']:,} {entry['name']}" for entry in entries if entry["own"]]
+        names = [f"{entry['own']:,} {entry['short']}" for entry in entries if entry["own"]]
         body = '<rect width="100%" height="100%" fill="white"/>'
         body += svg.dots(xy, self.shades[::step], self.colors, size=4)
-        body += svg.legend(names, [entry["color"] for entry in entries], (440, 16))
+        body += svg.legend(names, [entry["color"] for entry in entries], (430, 16), limit=WIDGET_LETTERS + 10)
         return svg.svg(f'<g fill="black">{body}</g>', 640, 360)
 
     def _color(self, codes: np.ndarray, colors: list[str]) -> None:
         self.shades = codes.astype("<u2" if len(colors) > 255 else "u1") + 1  # -1 wraps round to 0
         self.colors, self.codes = [NO_VALUE_COLOR, *colors], self.shades.tobytes()
-
-    def _anchors(self, codes: np.ndarray, n_groups: int) -> dict[int, list[int]]:
-        """Where each group is densest. Its mean may lie between two of its islands."""
-        step = 1 + len(codes) // ANCHOR_CELLS
-        rows = step * np.flatnonzero(codes[::step] >= 0)
-        codes, xy = codes[rows], self.xy[rows]
-        squares = (xy[:, 0] >> 13) * 8 + (xy[:, 1] >> 13)
-        there = crosstab(codes, squares, (n_groups, 64)).argmax(1)[codes] == squares
-        sizes, x, y = (np.bincount(codes[there], weights, n_groups) for weights in (None, *xy[there].T))
-        return {int(code): [int(x[code] / sizes[code]), int(y[code] / sizes[code])] for code in sizes.nonzero()[0]}

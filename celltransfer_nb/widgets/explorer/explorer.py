@@ -17,6 +17,7 @@ from ...results.thresholds import Setting
 from ..components import controls
 from ..components.chart import assets
 from ..components.live import LiveBox
+from .cards import Cards
 from .log_file import LogFile
 from .panels.cell_map import MapPanel
 from .panels.corrections import CorrectionBar
@@ -71,7 +72,8 @@ def explore(
     level
         The level of the types to open at. By default the finest.
     layout
-        The first map: "quick", "umap", "tsne" or an `obsm` key. By default the query's own UMAP or tSNE, else "quick".
+        The first map: "quick", "umap", "tsne" or an `obsm` key, such as "spatial" for the cells' places in the
+        tissue. By default the query's own UMAP or tSNE, else "quick".
     color
         The first colouring: "label", "confidence", "novelty", an `obs` column or a gene.
     log_file
@@ -192,9 +194,9 @@ class Explorer(LiveBox):
     def _build(self, layout: str = "auto", color: str = "label") -> None:
         state = self.state
         self.header, self.footer, self.map = Header(state), Footer(state), MapPanel(state, layout, color)
-        self._top, self._middle, self._bottom = (controls.styled(w.HBox(), "columns") for _ in range(3))
+        self._cards, self._bar_row = Cards(), controls.styled(w.HBox(), "bar")
         self._fill()
-        old, self.children = self.children, [assets(), self.header, self._top, self._middle, self._bottom, self.footer]
+        old, self.children = self.children, [assets(), self.header, self._cards, self._bar_row, self.footer]
         _close_panels(old)
 
     def _build_for_level(self) -> None:
@@ -209,8 +211,8 @@ class Explorer(LiveBox):
         self.thresholds, self.bar = ThresholdPanel(state), CorrectionBar(state)
         self.tabs, self.details = Tabs(state, tab), SelectionPanel(state)
         state.on_gene_picked, state.on_naming = self.map.try_gene, self.bar.ask_for_name
-        self._top.children, self._middle.children = [self.map, self.thresholds], [self.bar]
-        self._bottom.children = [self.tabs, self.details]
+        self._cards.arrange(self.map, self.tabs, self.thresholds, self.details)
+        self._bar_row.children = [self.bar]
 
     def _draw(self) -> None:
         if self._log_file is not None:

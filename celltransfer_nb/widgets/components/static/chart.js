@@ -180,6 +180,18 @@ function listenForPicks({ model, el }) {
   };
 }
 
+/**
+ * A shortened name on an axis shows in full under the pointer.
+ * @param {HTMLElement} el
+ */
+function explainLabels(el) {
+  el.addEventListener("pointerover", ({ target }) => {
+    const label = /** @type {Mark} */ (target);
+    const name = label.matches(".role-axis-label text") && label.__data__.datum.value;
+    el.title = typeof name === "string" && name !== label.textContent ? name : "";
+  });
+}
+
 /** @param {RenderContext<ChartTraits>} context */
 function render(context) {
   const { model, el } = context;
@@ -187,6 +199,7 @@ function render(context) {
   el.role = "group";
   el.ariaLabel = `${model.get("label")}. Arrow keys move, and Enter selects.`;
   listenForPicks(context);
+  explainLabels(el);
   return keepDrawn(context);
 }
 

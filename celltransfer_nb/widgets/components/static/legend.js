@@ -20,6 +20,8 @@ function drawLegend(node, { entries, ramp }, folded, onPick) {
   }
   while (node.children.length > entries.length) node.lastChild?.remove();
   node.classList.toggle("ct-tree", entries.some((entry) => entry.branches));
+  const letters = entries.map(({ short, depth = 0 }) => short.length + 1.5 * depth);
+  node.style.setProperty("--letters", String(Math.max(0, ...letters)));
   let foldedAt = Infinity; // the depth of the folded parent that the entries are under
   entries.forEach((entry, place) => {
     const row = childrenOf(node)[place] ?? newRow(node);
@@ -52,20 +54,16 @@ function newRow(legend) {
   const row = element("div", "ct-branch", legend);
   element("button", "ct-fold", row);
   const button = element("button", "ct-entry", row);
-  for (const part of ["ct-swatch", "ct-name", "ct-tail", "ct-count"]) element("span", part, button);
+  for (const part of ["ct-swatch", "ct-name", "ct-count"]) element("span", part, button);
   return row;
 }
 
 /** @type {(button: HTMLElement, entry: LegendEntry) => void} */
-function fillEntry(button, { name, color, cells, own, selected }) {
-  const [swatch, head, tail, count] = childrenOf(button);
+function fillEntry(button, { name, short, color, cells, own, selected }) {
+  const [swatch, words, count] = childrenOf(button);
   swatch.style.background = color;
-  if (button.title !== name) {
-    const cut = name.length > 16 ? name.length - 7 : name.length; // long names often differ only at the end
-    button.title = name;
-    head.textContent = name.slice(0, cut);
-    tail.textContent = name.slice(cut);
-  }
+  button.title = name;
+  words.textContent = short;
   const numbers = selected && selected < cells ? [selected, cells] : [cells];
   count.textContent = numbers.map((number) => COUNT.format(number)).join("/");
   count.title = own < cells ? `${COUNT.format(own)} of them have no finer name` : "";

@@ -4,6 +4,7 @@
 const FEW_CELLS = 5000; // their dots are large, and are drawn at twice the size so that the edges are smooth
 const FULL = 65535; // positions are 16-bit
 const MARGIN = 14;
+const USUAL_SIZE = 350; // of the plane; a smaller one has smaller dots
 const [REFERENCE, QUERY, SELECTED] = [0, 1, 2]; // layers, bottom first
 
 /**
@@ -57,6 +58,7 @@ class Plane {
   centre = [FULL / 2, FULL / 2];
   width = 0;
   height = 0;
+  aspect = 0; // the cells' width over their height, or 0 to fill the plane
   density = 1; // of the canvas's pixels to the page's
   image = new ImageData(1, 1);
   owner = new Int32Array(); // each pixel's cell
@@ -84,7 +86,10 @@ class Plane {
   }
 
   get scale() {
-    return [this.width, this.height].map((size) => ((size - 2 * MARGIN) * this.zoom) / FULL);
+    const [across, up] = [this.width - 2 * MARGIN, this.height - 2 * MARGIN];
+    const fitted = Math.min(across, up * this.aspect);
+    const sizes = this.aspect ? [fitted, fitted / this.aspect] : [across, up];
+    return sizes.map((size) => (size * this.zoom) / FULL);
   }
 
   /** @param {Point} point */
@@ -125,7 +130,8 @@ class Plane {
   rasterise(xy, layers, nSelected) {
     const { owner, rank, density } = this;
     const { width, height } = this.cells;
-    const radius = density * Math.min(4.5, Math.max(0.5, (18 * Math.sqrt(this.zoom)) / layers.length ** 0.27));
+    const room = (Math.min(this.width, this.height) * this.zoom) / USUAL_SIZE;
+    const radius = density * Math.min(4.5, Math.max(0.5, (18 * Math.sqrt(room)) / layers.length ** 0.27));
     const boldest = nSelected < 300 ? Math.max(radius, 3 * density) : radius;
     const stamps = [stamp(radius + 1, width, 0.8 * density), stamp(radius, width), stamp(boldest, width)];
     const edge = Math.ceil(boldest) + 2;
@@ -169,11 +175,10 @@ class Plane {
   name(entries) {
     /** @type {{ x: number, y: number, size: number }[]} */
     const taken = [];
-    for (const { name, anchor } of entries.toSorted((a, b) => b.own - a.own)) {
+    for (const { short: text, anchor } of entries.toSorted((a, b) => b.own - a.own)) {
       if (!anchor) continue;
       const [middle, level] = this.toScreen(anchor);
       if (middle < 0 || middle > this.width || level < 0 || level > this.height) continue;
-      const text = name.length > 19 ? `${name.slice(0, 9)}…${name.slice(-9)}` : name;
       const size = 7 * text.length;
       const x = Math.max(size / 2, Math.min(middle, this.width - size / 2));
       const y = Math.max(0, level - 19);

@@ -1,10 +1,11 @@
 // Ties the map to its widget: traits come in, and clicks, lassos and keys go out. plane.js and legend.js come before it.
 
 /** @typedef {Record<"positions" | "codes" | "selected", DataView<ArrayBuffer>>} BinaryTraits */
-/** @typedef {Model<BinaryTraits & { n_reference: number, colors: string[], legend: Legend }>} ScatterModel */
+/** @typedef {Model<BinaryTraits & { aspect: number, n_reference: number, colors: string[], legend: Legend }>} ScatterModel */
 
 const ZOOM_STEP = 1.6;
 const PAN_STEP = 40;
+const CARD_GAP = 12;
 
 /**
  * A copy of a binary trait: the message's own bytes need not be aligned.
@@ -106,7 +107,9 @@ class CellMap {
       this.redraw({ moved: true });
     };
     cancelAnimationFrame(this.animation);
-    if (!glides) this.plane.showAll();
+    const aspect = this.model.get("aspect");
+    if (!glides || aspect !== this.plane.aspect) this.plane.showAll();
+    this.plane.aspect = aspect;
     this.readLayers();
     step();
   }
@@ -135,29 +138,43 @@ function addTools(map, parent) {
 }
 
 /**
+ * Where a card starts along one side of the window: after the pointer, or else before it, and never outside.
+ * @type {(pointer: number, size: number, room: number) => number}
+ */
+function beside(pointer, size, room) {
+  const after = pointer + CARD_GAP;
+  return Math.max(0, after + size <= room ? after : pointer - CARD_GAP - size);
+}
+
+/**
  * Adds the card of facts about a cell, and returns what moves it to a cell, or hides it for -1.
+ * It is a popover, which no edge of the map or of the notebook's cell can cut.
  * @type {(map: CellMap) => (cell: number, point?: Point) => void}
  */
 function addHoverCard({ model, plane }) {
   const card = element("div", "ct-tip", plane.node);
+  card.popover = "manual";
   let hovered = -1;
   let asking = 0;
+  let pointer = [0, 0];
+
+  function place() {
+    card.style.left = `${beside(pointer[0], card.offsetWidth, innerWidth)}px`;
+    card.style.top = `${beside(pointer[1], card.offsetHeight, innerHeight)}px`;
+  }
   model.on("msg:custom", ({ cell, facts }) => {
-    if (cell !== hovered) return;
+    if (cell !== hovered || !card.isConnected) return;
     card.replaceChildren();
     for (const [name, text] of facts) {
       element("span", "ct-soft", card, name);
       element("span", "", card, text);
     }
+    card.togglePopover(true);
+    place();
   });
-  return (cell, [x, y] = [0, 0]) => {
-    // On the side of the pointer that has more room.
-    card.style.inset = "auto";
-    if (x > plane.width / 2) card.style.right = `${plane.width - x + 12}px`;
-    else card.style.left = `${x + 12}px`;
-    if (y > plane.height / 2) card.style.bottom = `${plane.height - y + 12}px`;
-    else card.style.top = `${y + 12}px`;
-    if (cell === hovered) return;
+  return (cell, point = pointer) => {
+    pointer = point;
+    if (cell === hovered) return place();
     hovered = cell;
     card.replaceChildren();
     clearTimeout(asking);
@@ -181,7 +198,7 @@ function listenToPointer(map, isPanning) {
   });
   plane.cells.addEventListener("pointermove", (event) => {
     const [x, y] = pointOf(event);
-    if (!drag) return hover(plane.cellAt([x, y]), [x, y]);
+    if (!drag) return hover(plane.cellAt([x, y]), [event.clientX, event.clientY]);
     if (drag.lasso) {
       drag.lasso.push([x, y]);
       plane.outline(drag.lasso);

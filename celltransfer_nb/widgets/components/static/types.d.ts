@@ -18,6 +18,7 @@ type Row = Record<string, unknown>;
 
 interface LegendEntry {
   name: string;
+  short: string;
   code: number;
   color: string;
   cells: number; // in a tree, of its whole branch

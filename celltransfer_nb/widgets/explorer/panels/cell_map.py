@@ -12,6 +12,7 @@ from ....analysis.layouts import layout as layouts
 from ....analysis.selection import describe_cell, inside
 from ....errors import InputError
 from ....plots import coloring
+from ....plots.positions import map_positions, map_titles
 from ....prepare.cells import Cells
 from ....prepare.groups import read_groups
 from ....prepare.types.tree import Tree
@@ -29,7 +30,7 @@ LABEL_LIKE = ("label", "best guess", "before alignment")
 class MapPanel(w.VBox):
     def __init__(self, state: State, layout: str, color: str) -> None:
         self.state, self.scatter = state, Scatter()
-        names = layouts.layout_names(state.query)
+        names = map_titles(state.query)
         layout = next(iter(names)) if layout == "auto" else layout
         names |= {stage: stage for stage in STAGES}
         names.setdefault(layout, layout)
@@ -48,7 +49,8 @@ class MapPanel(w.VBox):
         )
         self.level_menu.layout.flex = "1 1 160px"
         controls.show(self.level_menu, len(levels) > 1)
-        menus = controls.row(self.level_menu, self.color_menu, self.gene_box, self.layout_menu)
+        self.enlarge = controls.styled(w.ToggleButton(description="Enlarge", tooltip="Use the whole height"), "enlarge")
+        menus = controls.row(self.level_menu, self.color_menu, self.gene_box, self.layout_menu, self.enlarge)
         super().__init__([menus, self.scatter, self.note])
         controls.styled(self, "card wide")
         self._place()
@@ -96,7 +98,7 @@ class MapPanel(w.VBox):
                 )
             else:
                 scatter.color_numbers(self.values, self._title)
-        self._say("Rings are reference cells, and dots are query cells." if scatter.n_reference else "")
+        self._say(self._layout_note)
 
     def _switch_level(self) -> None:
         if self.level_menu.value != self.fields.tree.levels[-1]:
@@ -160,8 +162,10 @@ class MapPanel(w.VBox):
             self.scatter.place(
                 np.concatenate([planes[STAGES[name]], planes[0]]), len(planes[0]), np.concatenate(planes)
             )
+            self._layout_note = "Rings are reference cells, and dots are query cells."
         else:
-            self.scatter.place(layouts.layout(self.fields, name))
+            xy, in_tissue, self._layout_note = map_positions(self.fields, name)
+            self.scatter.place(xy * [1, -1] if in_tissue else xy, equal_axes=in_tissue)
 
     def _move(self) -> None:
         self._say("Laying out the cells. The first UMAP or tSNE can take a minute…")

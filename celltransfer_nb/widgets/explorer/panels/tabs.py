@@ -14,7 +14,8 @@ class Tabs(w.VBox):
             w.ToggleButtons(options=list(self.views), value=first or next(iter(self.views))), "tabs"
         )
         self.switch.observe(lambda _: self._open(), "value")
-        super().__init__([self.switch, *self.views.values()])
+        self.enlarge = controls.styled(w.ToggleButton(description="Enlarge", tooltip="Use the whole width"), "enlarge")
+        super().__init__([controls.styled(w.HBox([self.switch, self.enlarge]), "tab-row"), *self.views.values()])
         controls.styled(self, "card wide")
 
     def draw(self) -> None:

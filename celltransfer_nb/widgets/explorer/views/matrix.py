@@ -29,7 +29,7 @@ class Matrix(View):
         colors = confusion.columns_of(self.fields)
         self.labels = self.fields.labels.set_categories(list(colors))
         spec = confusion.matrix({"name": "cells"}, list(self.groups.categories), colors, title=None, width="container")
-        spec["usermeta"] = {"leastWidth": 130 + 8 * len(colors)}
+        spec["usermeta"] = {"leastWidth": 170 + 10 * len(colors)}
         self.chart.show(spec, cells=confusion.count_table(self.groups, self.labels, self.state.selected))
 
     def _options(self) -> list[tuple[str, str]]:

@@ -1,0 +1,26 @@
+"""The explorer's four cards, in two columns that fit a laptop's screen."""
+
+import ipywidgets as w
+
+from ..components import controls
+from .panels.cell_map import MapPanel
+from .panels.tabs import Tabs
+
+
+class Cards(w.HBox):
+    def __init__(self) -> None:
+        super().__init__([controls.styled(w.VBox(), f"column {width}") for width in ("wide", "narrow")])
+        self._buttons: dict[str, w.ToggleButton] = {}
+
+    def arrange(self, cell_map: MapPanel, tabs: Tabs, thresholds: w.Widget, details: w.Widget) -> None:
+        left, right = self.children
+        left.children, right.children = [cell_map, tabs], [thresholds, details]
+        self._buttons = {"map-large": cell_map.enlarge, "tabs-large": tabs.enlarge}
+        for button in self._buttons.values():
+            button.observe(self._resize, "value")
+        self._resize()
+
+    def _resize(self, _: object = None) -> None:
+        """The style sheet gives an enlarged card its neighbours' room."""
+        enlarged = [name for name, button in self._buttons.items() if button.value]
+        controls.styled(self, " ".join(["columns", *enlarged[:1]]))
