@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError, InputWarning
+from ..prepare.label_columns import result_keys
 from ..prepare.notes import some
 
 _FULL_TITLES = re.compile(r"cell[,\t].*_confidence")
@@ -46,5 +47,5 @@ def _label_column(obs: pd.DataFrame, key: str | None) -> str | None:
         if key not in obs:
             raise InputError(f"The cells have no column {key!r}. Pass the key_added that annotate was given.")
         return key
-    labels = [title for title in obs if f"{title}_best" in obs and f"{title}_confidence" in obs]
+    labels = result_keys(obs)
     return labels[-1] if labels else None

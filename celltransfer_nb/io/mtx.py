@@ -17,7 +17,7 @@ from ..prepare.notes import listed, some
 from .delimited import OPENERS, TABLE_SUFFIXES, suffix_of
 from .name_lists import NameList, Role, read_name_list, role_in
 
-_LIST_SUFFIXES = (*TABLE_SUFFIXES, ".mtx_rows", ".mtx_cols", ".genes", ".barcodes")
+LIST_SUFFIXES = (*TABLE_SUFFIXES, ".mtx_rows", ".mtx_cols", ".genes", ".barcodes")
 _ENDINGS = {"mtx", "gz", "bz2", "xz", "tsv", "csv", "txt", "tab"}
 _USUAL = {"genes": "features.tsv", "cells": "barcodes.tsv"}
 
@@ -49,8 +49,10 @@ def read_mtx(path: Path, genes_in: Literal["rows", "columns"] | None, encoding: 
             "Say which with genes_in='rows' or genes_in='columns' (--genes-in)."
         )
     genes, cells = _pair(lists, *shapes[fitting[0]])
+    barcodes = _closest(cells, path, "cells")
+    _refuse_borrowed(barcodes, path)
     counts = sparse.csr_matrix(values.T if fitting[0] == "rows" else values, dtype=np.float32)
-    return AnnData(counts, _closest(cells, path, "cells").as_cells(), _gene_table(genes, path))
+    return AnnData(counts, barcodes.as_cells(), _gene_table(genes, path))
 
 
 def _lists_beside(matrix: Path, shape: tuple[int, int], encoding: str | None) -> list[NameList]:
@@ -58,7 +60,7 @@ def _lists_beside(matrix: Path, shape: tuple[int, int], encoding: str | None) ->
     files = sorted(path for path in matrix.parent.glob("[!.]*") if path.is_file())
     matrices = set(filter(is_mtx, files))
     foreign = {word for other in matrices for word in _words(other) if not role_in(word)} - _words(matrix)
-    files = [path for path in files if suffix_of(path) in _LIST_SUFFIXES and path not in matrices]
+    files = [path for path in files if suffix_of(path) in LIST_SUFFIXES and path not in matrices]
     files = [path for path in files if not _words(path) & foreign]
     titled = [path for path in files if role_in(path.name)]
     lists = [found for path in titled if (found := read_name_list(path, max(shape), encoding))]
@@ -99,6 +101,17 @@ def _closest(lists: list[NameList], matrix: Path, role: Role) -> NameList:
             f"{some(entry.path.name for entry in (first, *others))}. Keep only the right one in its folder."
         )
     return first
+
+
+def _refuse_borrowed(barcodes: NameList, matrix: Path) -> None:
+    """A browser numbers a second sample's download, as in matrix (1).mtx, and its size may fit the first's list."""
+    numbers = {word for word in _words(matrix) - _words(barcodes.path) if word.isdigit() or word == "copy"}
+    for other in matrix.parent.glob("[!.]*") if numbers else ():
+        if _words(other) == _words(matrix) - numbers and other.is_file() and is_mtx(other):
+            raise InputError(
+                f"{matrix.name} has no list of cells of its own: {barcodes.path.name} belongs to {other.name}. "
+                "Put each sample's three files in a folder of their own."
+            )
 
 
 def _gene_table(lists: list[NameList], matrix: Path) -> pd.DataFrame:

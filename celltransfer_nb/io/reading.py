@@ -50,7 +50,7 @@ _ADVICE = {
     **dict.fromkeys([".7z", ".rar"], "is an archive that cannot be opened. Unpack it first."),
     ".h5mu": "holds several modalities. Write its RNA part as h5ad: mdata['rna'].write_h5ad('cells.h5ad').",
 }
-_FORMATS = "h5ad, zarr, 10x h5, an mtx folder, rds, loom, CSV or TSV"
+FORMATS = "h5ad, zarr, 10x h5, an mtx folder, rds, loom, CSV or TSV"
 
 
 def read(
@@ -116,9 +116,12 @@ def holds_cells(path: Path) -> bool:
     path = path.expanduser()
     if not path.is_file() or h5py.is_hdf5(path):
         return True
+    return not begins_as_model(path) and suffix_of(path) in (*MATRIX_SUFFIXES, *_ADVICE)
+
+
+def begins_as_model(path: Path) -> bool:
     with path.open("rb") as file:
-        is_model = file.read(9)[4:] == b"\0\0\0\0{"  # safetensors: the header's length in eight bytes, then JSON
-    return not is_model and suffix_of(path) in (*MATRIX_SUFFIXES, *_ADVICE)
+        return file.read(9)[4:] == b"\0\0\0\0{"  # safetensors: the header's length in eight bytes, then JSON
 
 
 def is_large(path: Path) -> bool:
@@ -186,8 +189,10 @@ def _read_binary(path: Path, backed: bool) -> ad.AnnData:
         return read_r_file(path)
     if path.suffix.lower() in OPENERS:
         raise InputError(f"{path.name} is compressed. Unpack it first.")
+    if begins_as_model(path):
+        raise InputError(f"{path.name} is a saved model, and holds no cells. It can only stand for a reference.")
     if not h5py.is_hdf5(path):
-        raise InputError(f"{path.name} is not in a format that can be read, whatever its name. Supply {_FORMATS}.")
+        raise InputError(f"{path.name} is not in a format that can be read, whatever its name. Supply {FORMATS}.")
     # What an HDF5 file holds counts for more than its name: .h5 is used for all three kinds.
     with h5py.File(path, "r") as file:
         if "obs" in file and "var" in file:
@@ -196,4 +201,4 @@ def _read_binary(path: Path, backed: bool) -> ad.AnnData:
             return read_loom(file)
         if matrix_groups(file):
             return read_10x_h5(file)
-    raise InputError(f"{path.name} is an HDF5 file, but holds no cells that can be read. Supply {_FORMATS}.")
+    raise InputError(f"{path.name} is an HDF5 file, but holds no cells that can be read. Supply {FORMATS}.")

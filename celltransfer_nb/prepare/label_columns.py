@@ -26,14 +26,27 @@ def likely_label_columns(adata: AnnData) -> list[str]:
     obs = in_memory(adata.obs)
     limit = MAX_TYPES if len(obs) < 2 * MAX_TYPES and holds_profiles(adata) else min(MAX_TYPES, max(20, len(obs) // 2))
     keys = [key for key, values in obs.items() if _could_group(values) and 2 <= values.nunique() <= limit]
-    return sorted(keys, key=lambda key: _rank(str(key), obs[key]))
+    results = result_keys(obs)
+    return sorted(keys, key=lambda key: (_result_rank(str(key), obs, results), _rank(str(key), obs[key], results)))
 
 
-def _rank(title: str, values: pd.Series) -> tuple[bool, bool, bool]:
+def result_keys(obs: pd.DataFrame) -> list[str]:
+    """The columns of labels that `annotate` wrote."""
+    return [title for title in obs if f"{title}_best" in obs and f"{title}_confidence" in obs]
+
+
+def _result_rank(title: str, obs: pd.DataFrame, results: list[str]) -> int:
+    """Labels that a person has corrected come first, and the guesses and reasons beside them last."""
+    if title in results:
+        return -1 if f"{title}_manual" in obs and obs[f"{title}_manual"].notna().any() else 0
+    return int(title.startswith(tuple(f"{key}_" for key in results)))
+
+
+def _rank(title: str, values: pd.Series, results: list[str]) -> tuple[bool, ...]:
     """Low for a title that sounds like cell types. Ontology ids come after the names that they stand for."""
     sure, possible = (bool(re.search(words, title, re.IGNORECASE)) for words in _LIKELY)
     are_ids = values.head(100).astype(str).str.fullmatch(_ONTOLOGY_ID).mean() > 0.5
-    return not sure, title.endswith(ID_SUFFIX) or bool(are_ids), not possible
+    return not sure, title.endswith(ID_SUFFIX) or bool(are_ids), title not in results, not possible
 
 
 def names_samples(key: str, names: list[str]) -> bool:

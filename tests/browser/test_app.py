@@ -2,16 +2,27 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import celltransfer_nb as ct
+from tests.browser.harness import ROOT
+from tests.browser.screen import Screen
 from tests.simulate import simulate
+from tests.widgets.form_user import cell_ranger_files
 
+FORM = ROOT / "tutorials/08_form.ipynb"
+TOO_SLOW = "[anywidget] Failed to initialize model"  # logged for a script that takes two seconds to load
 TYPES = ("<b>alpha</b>", "=beta", "Gamma/PP")
 
 
 def downloaded(page, label, path):
     with page.expect_download() as download:
-        page.get_by_role("button", name=label).click()
+        page.get_by_role("button", name=label, exact=True).click()
     download.value.save_as(path)
     return path
+
+
+def pick(page, label, files):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name=label, exact=True).last.click()
+    chooser.value.set_files(files)
 
 
 def test_from_files_to_downloads(jupyter, tmp_path):
@@ -22,7 +33,7 @@ def test_from_files_to_downloads(jupyter, tmp_path):
     ct.write(query, tmp_path / "mine.h5ad")
     assert (tmp_path / "mine.h5ad").stat().st_size > 2**21  # more than one piece, in both directions
 
-    with jupyter.notebook("import celltransfer_nb as ct\nform = ct.app()\nform") as notebook:
+    with jupyter.notebook(FORM) as notebook:
         notebook.run_all()
         page = notebook.page
         run = page.get_by_role("button", name="Run", exact=True).and_(page.locator(".widget-button"))
@@ -34,9 +45,7 @@ def test_from_files_to_downloads(jupyter, tmp_path):
         expect(page.get_by_label("Label column")).to_have_value("cell_type")
 
         for name, words in (("seurat.rds", "as an R file"), ("mine.h5ad", "600 of the reference's 600 genes")):
-            with page.expect_file_chooser() as chooser:
-                page.get_by_role("button", name="Upload query", exact=True).click()
-            chooser.value.set_files(tmp_path / name)
+            pick(page, "Upload query", tmp_path / name)
             expect(page.get_by_text(words)).to_be_visible()
         assert (jupyter.folder / "uploads" / "mine.h5ad").read_bytes() == (tmp_path / "mine.h5ad").read_bytes()
 
@@ -69,7 +78,7 @@ def test_a_study_from_a_folder_or_a_sample_sheet(jupyter, tmp_path):
     rows = {"path": [f"study/s{number}.h5ad" for number in range(4)], "condition": ["<b>a", "<b>a", "b", "b"]}
     pd.DataFrame(rows).to_excel(jupyter.folder / "sheet.xlsx", index=False)
 
-    with jupyter.notebook("import celltransfer_nb as ct\nform = ct.app()\nform") as notebook:
+    with jupyter.notebook(FORM) as notebook:
         notebook.run_all()
         page = notebook.page
         run = page.get_by_role("button", name="Run", exact=True).and_(page.locator(".widget-button"))
@@ -89,7 +98,7 @@ def test_a_study_from_a_folder_or_a_sample_sheet(jupyter, tmp_path):
 
 def test_with_no_reference_of_ones_own(jupyter, tmp_path):
     (tmp_path / "markers.csv").write_text("type,gene\nbeta,INS\nbeta,IAPP\n<b>alpha</b>,GCG\n<b>alpha</b>,TTR\n")
-    with jupyter.notebook("import celltransfer_nb as ct\nform = ct.app()\nform") as notebook:
+    with jupyter.notebook(FORM) as notebook:
         notebook.run_all()
         page = notebook.page
         run = page.get_by_role("button", name="Run", exact=True).and_(page.locator(".widget-button"))
@@ -109,8 +118,79 @@ def test_with_no_reference_of_ones_own(jupyter, tmp_path):
         assert notebook.value("form.model.params['reference']") == "human-pancreas"
 
         page.get_by_label("Reference", exact=True).select_option(label="Marker genes for each type…")
-        with page.expect_file_chooser() as chooser:
-            page.get_by_role("button", name="Upload marker table").click()
-        chooser.value.set_files(tmp_path / "markers.csv")
+        pick(page, "Upload marker table", tmp_path / "markers.csv")
         expect(page.get_by_label("Markers", exact=True)).to_have_value("beta: INS, IAPP\n<b>alpha</b>: GCG, TTR")
         expect(page.get_by_text("plainly fit a list")).to_contain_text("<b>alpha</b>")
+
+
+def test_a_slow_laptop_from_cell_rangers_files_to_coming_back(jupyter, tmp_path):
+    first, second = simulate(150, seed=3), simulate(150, seed=4)
+    ct.write(simulate(200, seed=1), jupyter.folder / "atlas.h5ad")
+    for cells, folder in ((first, tmp_path / "first"), (second, tmp_path / "second")):
+        folder.mkdir()
+        for name, content in cell_ranger_files(cells).items():
+            (folder / name).write_bytes(content)
+
+    with jupyter.notebook(FORM) as notebook:
+        notebook.run_all()
+        page = notebook.page
+        run = page.get_by_role("button", name="Run", exact=True).and_(page.locator(".widget-button"))
+        query = page.get_by_label("Query", exact=True)
+        page.get_by_label("Reference", exact=True).select_option(label="atlas.h5ad")
+        expect(page.get_by_text("This column has 4 names")).to_contain_text("Gamma/PP (")
+        with notebook.busy():
+            pick(page, "Upload query", list((tmp_path / "first").iterdir()))
+        expect(run).to_be_enabled()
+
+        notebook.execute("runs = []; form._results.observe(runs.append, 'children')")
+        with notebook.throttled():
+            with notebook.busy():
+                run.dblclick()
+                run.click()
+            expect(page.get_by_text("Ran on 150 cells from uploads/sample;")).to_be_visible()
+            screen = Screen(notebook)
+            assert notebook.value("len(runs)") == 1
+            notebook.execute("form.explorer.selection = [0, 1]; form.explorer.min_confidence = 0.9")
+            screen.relabel("tip cell")
+            expect(page.locator("pre", has_text="ct.replay(query")).to_contain_text("min_confidence=0.9")
+            table = pd.read_csv(downloaded(page, "Labels (CSV)", tmp_path / "labels.csv"))
+            assert table["cell"].tolist() == first.obs_names.tolist() and table["celltransfer"][0] == "tip cell"
+            assert len(ct.load(downloaded(page, "Model", tmp_path / "my.model")).types) == 4
+        notebook.problems = [problem for problem in notebook.problems if TOO_SLOW not in problem]
+
+        pick(page, "Upload query", tmp_path / "second" / "matrix.mtx.gz")
+        expect(page.get_by_text("Now upload the same sample's barcodes and features")).to_be_visible()
+        expect(page.get_by_text("from the earlier run on uploads/sample")).to_have_count(2)
+        expect(run).to_be_disabled()
+        pick(page, "Upload a folder", tmp_path / "second")
+        expect(run).to_be_enabled()
+        assert notebook.value("form.query_source.loaded.obs_names[0]") == second.obs_names[0]
+
+        notebook.restart()
+        notebook.run_all()
+        page.get_by_label("Reference", exact=True).select_option(label="atlas.h5ad")
+        query.select_option(label="uploads/sample")
+        run.click()
+        expect(page.get_by_text("Your corrections to 2 cells and your thresholds were kept")).to_be_visible()
+
+
+def test_a_script_that_loads_late_still_hears_the_kernel(jupyter):
+    code = """
+from celltransfer_nb.widgets.components.file_buttons import Download
+from celltransfer_nb.widgets.components.messages import Message
+
+class Late(Download):
+    _esm = "await new Promise((resolve) => setTimeout(resolve, 2500));" + Download._esm
+
+button = Late("Before", Message(), "file.txt", lambda path: path.write_text("whole"))
+button.label = "After"
+button"""
+    with jupyter.notebook(code) as notebook:
+        notebook.run_all()
+        notebook.page.locator(".widget-button").wait_for()
+        with notebook.page.expect_download() as download:
+            notebook.page.locator(".widget-button").click()
+        assert download.value.path().read_text() == "whole"
+        expect(notebook.page.locator(".widget-button")).to_have_text("After")  # a change that it missed
+        assert notebook.problems and all(TOO_SLOW in problem for problem in notebook.problems)
+        notebook.problems = []

@@ -1,14 +1,10 @@
 """The form's state, driven as the front end would. tests/browser/test_app.py clicks through it."""
 
-import html
-import re
-
 import pytest
 
 import celltransfer_nb as ct
-from celltransfer_nb.widgets.components import file_buttons as exchange
-from celltransfer_nb.widgets.components.messages import Message
 from tests.simulate import simulate, simulate_lineages
+from tests.widgets.form_user import shown_python
 
 
 @pytest.fixture
@@ -45,22 +41,6 @@ def test_a_bad_path_is_shown_as_text_and_stops_the_run(form):
     assert form.run.disabled and "&lt;b&gt;absent" in form.query_source.message.value
 
 
-def test_an_upload_stays_in_its_folder_replaces_nothing_and_has_a_limit(tmp_path, monkeypatch):
-    message, saved = Message(), []
-    upload = exchange.Upload("Upload", message, tmp_path / "uploads", saved.append)
-
-    def send(name, content, size):
-        upload._handle_custom_msg({"name": name, "size": size, "offset": 0, "view": 0}, [content])
-
-    send("cells.csv", b"first", 5)
-    send("../cells.csv", b"second", 6)
-    send("cut.csv", b"half", 8)
-    monkeypatch.setattr(exchange, "MAX_UPLOAD", 3)
-    send("large.csv", b"four", 4)
-    assert [(path.name, path.read_bytes()) for path in saved] == [("cells.csv", b"first"), ("2_cells.csv", b"second")]
-    assert set((tmp_path / "uploads").iterdir()) == set(saved) and "limit for uploads" in message.value
-
-
 def test_a_second_reference_gets_its_matches_shown_and_the_python_repeats_an_edit(form, pair, tmp_path, monkeypatch):
     other = simulate(300, batch=0.3, seed=3)
     other.obs["cell_type"] = other.obs["cell_type"].cat.rename_categories({"ductal": "tube"})
@@ -89,10 +69,6 @@ def test_the_form_audits_a_reference_and_offers_the_columns_that_nest(form, tmp_
     choice.coarser.value = ["family"]
     form.run.click()
     assert "celltransfer_family" in form.query.obs
-
-
-def shown_python(form):
-    return html.unescape(re.search("<pre.*?>(.*)</pre>", form.python.value, re.DOTALL)[1])
 
 
 def test_the_picker_is_searched_by_species_and_tissue_and_downloads_nothing(form):

@@ -15,10 +15,11 @@ from torch import Tensor
 from ...errors import InputError
 from ...io.folders import is_zarr
 from ...io.output import check_output
-from ...io.reading import holds_cells
+from ...io.reading import FORMATS, begins_as_model, holds_cells
 
 FORMAT = "celltransfer-nb model"
 FORMAT_VERSION = 4
+MODEL_SUFFIXES = (".model", ".safetensors")
 MAX_BYTES = 2**30
 MAX_HEADER_BYTES = 2**25
 
@@ -56,6 +57,13 @@ def reading(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Tensor], d
     file = Path(path).expanduser()
     if not file.is_file():
         raise InputError(f"There is no model file at {path}.")
+    if file.suffix.lower() not in ("", *MODEL_SUFFIXES) and not begins_as_model(file):
+        if holds_cells(file):
+            raise InputError(f"{file.name} is not a celltransfer model. ct.read(path) opens a file of cells.")
+        raise InputError(
+            f"{file.name} is not a celltransfer model, nor cells in a format that can be read. "
+            f"Supply a saved model, or {FORMATS}."
+        )
     try:
         _check_size(file)
         with safe_open(file, "pt") as stored:

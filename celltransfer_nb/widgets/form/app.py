@@ -1,6 +1,5 @@
 """The whole job as a form."""
 
-import functools
 import os
 from pathlib import Path
 from typing import Any
@@ -9,23 +8,27 @@ import ipywidgets as widgets
 from anndata import AnnData
 
 from ...errors import InputError
-from ...io.writing import write
 from ...methods.registry import METHODS
-from ...results.fields import Fields
-from ...results.names import UNKNOWN
-from ...transfer.annotate import annotate
+from ...results.names import DEFAULT_KEY
+from ...results.record import Record
+from ...transfer.annotate import Stopped, annotate
 from ...transfer.check import check
 from ...transfer.models.model import Model
 from ..components import controls
 from ..components.chart import assets
-from ..components.file_buttons import Download
+from ..components.inputs import InputRules
 from ..components.live import LiveBox
-from ..components.messages import Message
-from ..explorer.explorer import Explorer, explore
+from ..explorer.explorer import Explorer
 from ..monitor.monitor import Monitor
+from .job import Job
+from .layout import FIELD, heading
+from .listing import Listing
 from .picker import Suggestion
 from .references import ReferenceStep
-from .source import FIELD, Source
+from .results import Results
+from .saved_work import SavedWork, plain_name, thresholds_of
+from .source import Source
+from .wording import FormMessage
 
 
 def app(folder: str | os.PathLike[str] = ".") -> "App":
@@ -34,7 +37,7 @@ def app(folder: str | os.PathLike[str] = ".") -> "App":
     Parameters
     ----------
     folder
-        Its files are offered, and uploads go to ``uploads`` inside it.
+        Its files are offered, and it gets the folders ``uploads`` and ``corrections``.
 
     Returns
     -------
@@ -49,54 +52,70 @@ class App(LiveBox):
     def __init__(self, folder: Path) -> None:
         self.query: AnnData | None = None
         self.model: Model | None = None
-        self.explorer: Explorer | None = None
-        self.references = ReferenceStep(folder, self._check)
+        self.results: Results | None = None
+        self._listing = Listing(folder)
+        self._own_thresholds: dict[str, Any] | None = None  # those that the query's file came with
+        self.references = ReferenceStep(self._listing, self._check)
         self.reference_source, self.label_key = self.references.choices[0].source, self.references.choices[0].label_key
-        self.query_source = Source("query", folder, self._query_changed)
+        self.query_source = Source("query", self._listing, self._query_changed)
         self.suggestion = Suggestion(self.reference_source.use)
         self.method = widgets.Dropdown(description="Method", options=list(METHODS), **FIELD)
-        self.run = widgets.Button(description="Run", button_style="primary", disabled=True)
-        self.checked, self.status, self.python = Message(), Message(), Message()
-        self._progress, self._results = widgets.VBox(), widgets.VBox()
-        refresh = widgets.Button(description="Look for new files", layout={"width": "auto"})
+        self.checked, self.status, self.python = FormMessage(), FormMessage(), FormMessage()
+        self._run_row, self._progress, self._results = widgets.HBox(), widgets.VBox(), widgets.VBox()
+        self._add_run_button()
+        refresh = controls.button("Look for new files", self._listing.refresh, layout={"width": "auto"})
         super().__init__(
             [
-                *(
-                    assets(),
-                    _heading("1. Known types (or choose your cells first, and get a suggestion)"),
-                    self.references,
-                ),
-                *(_heading("2. Cells to label"), self.query_source, widgets.HBox([refresh]), self.suggestion),
-                *(_heading("3. Check and run"), self.checked, widgets.HBox([self.method, self.run])),
+                *(assets(), InputRules()),
+                *(heading("1. Known types (or choose your cells first, and get a suggestion)"), self.references),
+                *(heading("2. Cells to label"), self.query_source, widgets.HBox([refresh]), self.suggestion),
+                *(heading("3. Check and run"), self.checked, self._run_row),
                 *(self._progress, self.status, self._results),
-                *(_heading("The same in Python"), self.python),
+                *(heading("The same in Python"), self.python),
             ]
         )
-        self.method.observe(self._show_python, "value")
-        self.run.on_click(self._run)
-        refresh.on_click(self._list_files)
+        self.method.observe(lambda _: self._show_choices(), "value")
         self._check()
 
     def __repr__(self) -> str:
         return "<The form: run the notebook to use it>"
 
-    def _list_files(self, _: Any) -> None:
-        for source in [self.query_source, *(choice.source for choice in self.references.choices)]:
-            source.list_files()
+    @property
+    def explorer(self) -> Explorer | None:
+        return None if self.results is None else self.results.explorer
+
+    def picture(self) -> str | None:
+        return None if self.explorer is None else self.explorer.picture()
+
+    def _job(self) -> Job:
+        references, source = self.references, self.query_source
+        training = {} if isinstance(references.loaded, Model) else {"method": self.method.value}
+        return Job(
+            query=source.loaded,
+            reference=references.loaded,
+            options=references.naming | training,
+            loading=f"{references.code}query = {source.code or '...'}\n",
+            versions=[source.version, *(choice.source.version for choice in references.choices if choice.source.code)],
+            query_name=source.name,
+            reference_name=references.name,
+            query_label=source.label,
+            title=plain_name((source.name or "").partition(".")[0]),
+        )
 
     def _query_changed(self) -> None:
-        self.suggestion.reset(self.query_source.loaded)
+        query, self._own_thresholds = self.query_source.loaded, None
+        self.suggestion.reset(query)
         self._check()
+        if query is not None:
+            with self.checked.catching():
+                self._own_thresholds = thresholds_of(Record.of(query, DEFAULT_KEY))
         if self.references.loaded is None:
             self.suggestion.compare()
 
-    def _training(self) -> dict[str, Any]:
-        return {} if isinstance(self.references.loaded, Model) else {"method": self.method.value}
-
-    def _check(self, *_: Any) -> None:
+    def _check(self) -> None:
         query, reference = self.query_source.loaded, self.references.loaded
         self.run.disabled, self.method.disabled = True, isinstance(reference, Model)
-        self._show_python()
+        self._show_choices()
         if self.references.lacks_labels:
             self.checked.alert("The reference has no column of labels. Choose or upload a cell table that has one.")
         elif not isinstance(query, AnnData) or reference is None:
@@ -107,72 +126,63 @@ class App(LiveBox):
                 self.checked.notes(check(query, reference, **self.references.naming))
                 self.run.disabled = False
 
-    def _run(self, _: Any) -> None:
-        query, reference = self.query_source.loaded, self.references.loaded
-        if self.run.disabled or not isinstance(query, AnnData) or reference is None:
-            return
-        self.run.disabled = True
-        self._clear_results()
+    def _show_choices(self) -> None:
+        """What the last run said no longer holds."""
+        self.status.say()
+        self._show_python()
+        if self.results is not None:
+            self.results.mark_outdated(not self._job().is_same(self.results.job))
+
+    def _show_python(self) -> None:
+        job = self._job()
+        if self.results is None:
+            self.python.code(job.python())
+        elif job.is_same(self.results.job):
+            self.python.code(self.results.python)
+        else:
+            self.python.code(job.python("# After Run, any thresholds and corrections of yours are added here.\n"))
+
+    def _add_run_button(self) -> None:
+        """A new one after each run. Clicks on the old one may still wait for the kernel, and must not start another."""
+        button = controls.button("Run", lambda: None if button.disabled else self._run(), button_style="primary")
+        self.run, self._run_row.children = button, [self.method, button]
+
+    def _run(self) -> None:
+        job, self.run.disabled = self._job(), True
         self.status.say("Running…")
-        self._progress.children = [monitor := Monitor()]
+        controls.show(self._results, False)
         with self.status.catching():
-            try:
-                self.model = annotate(
-                    query, reference, progress=monitor, return_model=True, **self.references.naming, **self._training()
-                )
-            finally:
-                self._progress.children = []
-                controls.close(monitor)
-            self.query = query
-            self._show_results(query)
-        self.run.disabled = False
+            if self.explorer is not None:
+                self.explorer.refresh()  # which saves what code has changed
+            if (model := self._label(job)) is None:
+                earlier = "" if self.results is None else " The results below are from the run before."
+                self.status.alert(f"Stopped before any cell was labelled.{earlier} Press Run to start again.")
+            else:
+                self._show_results(job, model)
+        controls.show(self._results, True)
+        self._add_run_button()
 
-    def _clear_results(self) -> None:
-        if self.explorer is not None:
-            self.explorer.close()
-        self._results.children, self.explorer = [], None
+    def _label(self, job: Job) -> Model | None:
+        """None if it was stopped with nothing to show."""
+        self._progress.children = [monitor := Monitor()]
+        try:
+            return annotate(job.query, job.reference, progress=monitor, return_model=True, **job.options)
+        except Stopped as stopped:
+            return stopped.model
+        except KeyboardInterrupt:
+            return None
+        finally:
+            controls.empty(self._progress)
 
-    def _show_results(self, query: AnnData) -> None:
-        self.query_source.keep()
-        fields, message, save = Fields(query), Message(), functools.partial(write, query, overwrite=True)
-        self.explorer = explore(query, model=self.model)
-        names: dict[str, Any] = {"query_name": self.query_source.name, "reference_name": self.references.name}
-        downloads = [
-            Download("Labels (CSV)", message, "labels.csv", save),
-            Download("For Loupe or Seurat", message, "barcode_labels.csv", functools.partial(save, labels_only=True)),
-            Download("Everything (h5ad)", message, "labelled.h5ad", save),
-            Download("Report (HTML)", message, "report.html", functools.partial(_report, query, **names)),
-        ]
-        self._results.children = [
-            *(_heading("4. Explore and correct"), self.explorer),
-            *(_heading("5. Download"), widgets.HBox(downloads), message),
-        ]
-        self.checked.notes(fields.record.report)  # now with what only a trained model can notice
-        n_unknown = (fields.labels == UNKNOWN).sum()
-        self.status.say(
-            f"Ran on {query.n_obs:,} cells from {self.query_source.choice.label}; {n_unknown:,} came out Unknown."
-        )
-
-    def _show_python(self, *_: Any) -> None:
-        arguments = {name: repr(value) for name, value in (self.references.naming | self._training()).items()}
-        if "label_map" in arguments:
-            arguments["label_map"] = "matches"
-        options = "".join(f", {name}={value}" for name, value in arguments.items())
-        self.python.code(
-            "import celltransfer_nb as ct\n\n"
-            f"{self.references.code}"
-            f"query = {self.query_source.code or '...'}\n"
-            f"ct.annotate(query, reference{options})\n"
-            "ct.write(query, 'labelled.h5ad')\n"
-            "ct.explore(query)"
-        )
-
-
-def _report(query: AnnData, path: Path, **names: Any) -> None:
-    from ...plots.report import report
-
-    report(query, path, **names)
-
-
-def _heading(text: str) -> widgets.HTML:
-    return widgets.HTML(f'<h4 style="margin: 12px 0 0">{text}</h4>')
+    def _show_results(self, job: Job, model: Model) -> None:
+        if self.results is not None:
+            self._results.children = []
+            self.results.discard()
+        self.query, self.model, self.results = job.query, model, None
+        work = SavedWork(job.query, self._listing.folder, job.title, self._own_thresholds)
+        self.results = Results(job, model, work, self._show_python)
+        self._results.children = [self.results]
+        record = self.results.fields.record
+        self.checked.notes(record.report)  # now with what only a trained model can notice
+        (self.status.alert if record.stopped else self.status.say)(self.results.summary)
+        self._show_python()

@@ -9,8 +9,8 @@ from anndata import AnnData
 from ...datasets.catalogue import at_hand, entries, entry, search
 from ...transfer.suggest import suggest
 from ..components import controls
-from ..components.messages import Message
-from .source import FIELD
+from .layout import FIELD, WRAPPING
+from .wording import FormMessage
 
 N_OFFERED = 3
 
@@ -24,7 +24,7 @@ class Picker(widgets.VBox):
         self.species = controls.menu("Species", _any_of(one.species for one in every), self._search, **FIELD)
         self.tissue = controls.menu("Tissue", _any_of(one.tissue for one in every), self._search, **FIELD)
         self.found = widgets.Select(description="Found", rows=6, **FIELD)
-        self.about = Message()
+        self.about = FormMessage()
         self.use = controls.button("Use this reference", lambda: chosen(self.found.value), layout={"width": "auto"})
         super().__init__([self.words, self.species, self.tissue, self.found, self.about, widgets.HBox([self.use])])
         self.words.observe(lambda _: self._search(), "value")
@@ -61,7 +61,7 @@ class Suggestion(widgets.VBox):
     def __init__(self, chosen: Callable[[str], None]) -> None:
         self._chosen = chosen
         self._query: AnnData | None = None
-        self.message, self.offers, wide = Message(), widgets.HBox(layout={"flex_flow": "row wrap"}), {"width": "auto"}
+        self.message, self.offers, wide = FormMessage(), widgets.HBox(layout=WRAPPING), {"width": "auto"}
         self.ask = controls.button("Suggest a reference", self.compare, layout=wide)
         self.download = controls.button(
             "Download all (150 MB) and compare", partial(self.compare, download=True), layout=wide

@@ -10,11 +10,14 @@ import pandas as pd
 from ...datasets import catalogue, ready_made
 from ...errors import InputError
 from ...io.name_table import read_marker_file
+from ...io.reading import SHEET_SUFFIXES
 from ...transfer.references.marker_lists import read_markers
 from ..components import controls
 from ..components.file_buttons import Upload
+from .layout import FIELD
+from .listing import Listing
 from .picker import Picker
-from .source import FIELD, Source
+from .source import Source
 
 READY_MADE, MARKERS = "A ready-made reference…", "Marker genes for each type…"
 EXAMPLE = "B: MS4A1, CD79A\nNK: GNLY, NKG7, CD3E-\n(a minus marks a gene that must be absent)"
@@ -24,8 +27,9 @@ class ReferenceSource(Source):
     """`loaded` can also be a ready-made reference's name, or marker lists as a table."""
 
     more_choices = (READY_MADE, MARKERS)
+    takes_models = True
 
-    def __init__(self, side: str, folder: Path, changed: Callable[[], None]) -> None:
+    def __init__(self, side: str, listing: Listing, changed: Callable[[], None]) -> None:
         self._name: str | None = None
         self._more = widgets.VBox()
         self.picker: Picker | None = None  # made when it is first asked for
@@ -33,8 +37,8 @@ class ReferenceSource(Source):
             description="Markers", placeholder=EXAMPLE, rows=6, continuous_update=False, **FIELD
         )
         self._marker_row = widgets.HBox()
-        super().__init__(side, folder, changed, [self._more, self._marker_row])
-        upload = Upload("Upload marker table", self.message, folder / "uploads", self._read_marker_file)
+        super().__init__(side, listing, changed, [self._more, self._marker_row])
+        upload = Upload("Upload marker table", self.message, self._read_marker_file)
         self._marker_row.children = [self.markers, upload]
         self.markers.observe(lambda _: self.load(), "value")
 
@@ -47,7 +51,8 @@ class ReferenceSource(Source):
         if self.picker is not None:
             self.picker.point_at(name)
 
-    def _read_marker_file(self, path: Path) -> None:
+    def _read_marker_file(self, picked: list[Path]) -> None:
+        path = self.uploads.keep_table(picked[0], (*SHEET_SUFFIXES, ".json"))
         lists = _as_lists(read_marker_file(path))
         self.markers.value = "\n".join(f"{name}: {', '.join(genes)}" for name, genes in lists.items())
 

@@ -1,31 +1,36 @@
 """Choosing one reference or several, with their labels."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
 from anndata import AnnData
 
-from ...prepare.label_columns import likely_label_columns
+from ...prepare.groups import read_groups
+from ...prepare.label_columns import likely_label_columns, result_keys
+from ...results.names import COLUMNS
 from ...transfer.match_types import match_types
 from ...transfer.models.model import Model
 from ...transfer.references.given import name_of
 from ...transfer.references.marker_lists import are_markers
 from ..components import controls
-from ..components.messages import Message
+from .layout import FIELD
+from .listing import Listing
 from .naming import MatchEditor, audit_view
 from .reference_source import ReferenceSource
-from .source import FIELD
+from .wording import FormMessage
+
+MAX_NAMES = 60
+_NO_LABELS = set(COLUMNS) - {"best", "manual", "group", "ontology_id"}  # of the columns beside a result
 
 
 class ReferenceStep(widgets.VBox):
     """All the references, and how their types are matched."""
 
-    def __init__(self, folder: Path, changed: Callable[[], None]) -> None:
-        self.folder, self._changed = folder, changed
+    def __init__(self, listing: Listing, changed: Callable[[], None]) -> None:
+        self.listing, self._changed = listing, changed
         self.editor: MatchEditor | None = None
-        self.choices = [ReferenceChoice(folder, self._match)]
+        self.choices = [ReferenceChoice(listing, self._match)]
         self._rows, self._matching = widgets.VBox(self.choices), widgets.VBox()
         self.add = controls.button("Add another reference", self._add, layout={"width": "auto"})
         self.ontology = widgets.Checkbox(description="Take levels from the Cell Ontology", indent=False)
@@ -50,7 +55,7 @@ class ReferenceStep(widgets.VBox):
         if self.ontology.value:
             arguments["hierarchy"] = "ontology"
         if self.editor is not None:
-            arguments["label_map"] = self.editor.table
+            arguments["label_map"] = self.editor.table.copy()
         return arguments
 
     @property
@@ -87,15 +92,15 @@ class ReferenceStep(widgets.VBox):
         return values if len(values) > 1 else next(iter(values.values()), None)
 
     def _add(self) -> None:
-        self.choices.append(ReferenceChoice(self.folder, self._match, f"reference {len(self.choices) + 1}"))
+        self.choices.append(ReferenceChoice(self.listing, self._match, f"reference {len(self.choices) + 1}"))
         self._rows.children = self.choices
 
     def _match(self) -> None:
         self.editor, self.ontology.disabled = None, isinstance(self.loaded, Model)
         controls.empty(self._matching)
         # Marker lists have no cells to compare until there is a query, so `annotate` matches those.
-        if isinstance(self.loaded, dict) and not any(map(are_markers, self.loaded.values())):
-            self._matching.children = [message := Message()]
+        if isinstance(self.loaded, dict) and not (self.lacks_labels or any(map(are_markers, self.loaded.values()))):
+            self._matching.children = [message := FormMessage()]
             message.say("Matching the references' types…")
             with message.catching():
                 self.editor = MatchEditor(match_types(self.loaded, label_key=self._label_key), self._changed)
@@ -107,15 +112,15 @@ class ReferenceStep(widgets.VBox):
 class ReferenceChoice(widgets.VBox):
     """A source, its column of labels and any coarser ones, and a button that audits them."""
 
-    def __init__(self, folder: Path, changed: Callable[[], None], side: str = "reference") -> None:
+    def __init__(self, listing: Listing, changed: Callable[[], None], side: str = "reference") -> None:
         self._changed, self._offering = changed, False
-        self.source = ReferenceSource(side, folder, self._offer_labels)
+        self.source = ReferenceSource(side, listing, self._offer_labels)
         self.label_key = widgets.Dropdown(description="Label column", disabled=True, **FIELD)
         self.coarser = widgets.SelectMultiple(description="Coarser levels", rows=3, **FIELD)
         self.audit = controls.button("Audit", self._audit, "See which of its types and cells can be trusted")
-        self.message, self.findings = Message(), widgets.VBox()
+        self.names, self.message, self.findings = FormMessage(), FormMessage(), widgets.VBox()
         self._label_row = widgets.HBox([self.label_key, self.audit])
-        super().__init__([self.source, self._label_row, self.coarser, self.message, self.findings])
+        super().__init__([self.source, self._label_row, self.names, self.coarser, self.message, self.findings])
         self.label_key.observe(lambda _: self._offer_levels(), "value")
         self.coarser.observe(lambda _: None if self._offering else self._changed(), "value")
         self._show_fields()
@@ -129,7 +134,7 @@ class ReferenceChoice(widgets.VBox):
 
     def _offer_labels(self) -> None:
         reference = self.source.loaded
-        columns = likely_label_columns(reference) if isinstance(reference, AnnData) else []
+        columns = _label_columns(reference) if isinstance(reference, AnnData) else []
         self._offering = True
         self.label_key.options = [(str(column), column) for column in columns]
         self.label_key.index, self._offering = 0 if columns else None, False
@@ -150,6 +155,8 @@ class ReferenceChoice(widgets.VBox):
         self.coarser.value, self._offering = (), False
         controls.empty(self.findings)
         self.message.say()
+        with self.names.catching():
+            self.names.say("" if key is None else _names_in(reference, key))
         self._show_fields()
         self._changed()
 
@@ -164,6 +171,21 @@ class ReferenceChoice(widgets.VBox):
         with self.message.catching():
             self.findings.children = [audit_view(self.source.loaded, self.label_key.value)]
             self.message.say()
+
+
+def _label_columns(reference: AnnData) -> list[str]:
+    others = {f"{key}_{field}" for key in result_keys(reference.obs) for field in _NO_LABELS}
+    return [column for column in likely_label_columns(reference) if column not in others]
+
+
+def _names_in(reference: AnnData, key: str) -> str:
+    """The commonest first, each with its number of cells."""
+    names = read_groups(reference, key, "reference")
+    sizes = names.value_counts().sort_values(ascending=False, kind="stable")
+    shown = ", ".join(f"{name} ({size:,})" for name, size in sizes[:MAX_NAMES].items())
+    more = f" and {len(sizes) - MAX_NAMES:,} more" if len(sizes) > MAX_NAMES else ""
+    blank = f" It is empty for {controls.counted(n_blank)}." if (n_blank := names.isna().sum()) else ""
+    return f"This column has {controls.counted(len(sizes), 'name')}: {shown}{more}.{blank}"
 
 
 def _is_coarser(reference: AnnData, column: Any, key: Any) -> bool:

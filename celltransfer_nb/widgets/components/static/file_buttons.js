@@ -1,10 +1,11 @@
-// A button that moves a file in pieces, each sent when the last has arrived. One large message would drop the
+// A button that moves files in pieces, each sent when the last has arrived. One large message would drop the
 // connection to the kernel.
 const PIECE = 2 ** 21;
 
-/** @param {RenderContext<{ label: string, uploads: boolean }>} context */
+/** @param {RenderContext<{ label: string, takes: "" | "file" | "files" | "folder" }>} context */
 function render({ model, el }) {
-  const button = Object.assign(document.createElement("button"), { className: "jupyter-button widget-button" });
+  const takes = model.get("takes");
+  const button = Object.assign(document.createElement("button"), { className: "jupyter-button widget-button ct-once" });
   const input = Object.assign(document.createElement("input"), { type: "file", hidden: true });
   const view = Math.random(); // every view of the widget hears every reply
   /** @type {(reply: any) => void} */
@@ -26,14 +27,24 @@ function render({ model, el }) {
   /** @type {(done: number, size: number) => void} */
   const progress = (done, size) => show(`${Math.floor((100 * done) / (size || 1))}%`);
 
-  async function upload() {
-    const file = input.files?.[0];
-    for (let offset = 0; file && offset < (file.size || 1); offset += PIECE) {
-      progress(offset, file.size);
-      const piece = await file.slice(offset, offset + PIECE).arrayBuffer();
-      if ((await ask({ name: file.name, size: file.size, offset }, [piece])).failed) break;
+  /** @param {File[]} picked */
+  async function upload(picked) {
+    if (!picked.length) return;
+    show("Uploading…");
+    const files = picked.map((file) => ({ name: file.webkitRelativePath || file.name, size: file.size }));
+    const { failed, wanted, size } = await ask({ step: "begin", files });
+    if (failed) return;
+    let sent = 0;
+    for (const number of wanted) {
+      for (let offset = 0; offset < picked[number].size; offset += PIECE) {
+        const piece = await picked[number].slice(offset, offset + PIECE).arrayBuffer().catch(() => null);
+        if (!piece) return void (await ask({ step: "end" })); // the kernel says which file is cut short
+        sent += piece.byteLength;
+        if ((await ask({ step: "piece", number }, [piece])).failed) return;
+        progress(sent, size);
+      }
     }
-    input.value = "";
+    await ask({ step: "end" });
   }
 
   async function download() {
@@ -51,8 +62,14 @@ function render({ model, el }) {
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
 
-  input.onchange = () => upload().finally(show);
-  button.onclick = () => (model.get("uploads") ? input.click() : download().finally(show));
+  input.multiple = takes === "files";
+  input.webkitdirectory = takes === "folder";
+  input.onchange = () =>
+    upload(Array.from(input.files ?? [])).finally(() => {
+      input.value = "";
+      show();
+    });
+  button.onclick = () => (takes ? input.click() : download().finally(show));
   Object.assign(button.style, { width: "auto", margin: "2px" });
   model.on("msg:custom", hear);
   el.append(button, input);
@@ -60,4 +77,4 @@ function render({ model, el }) {
   return () => model.off("msg:custom", hear);
 }
 
-export default { render };
+export default { initialize: keepListening, render };
