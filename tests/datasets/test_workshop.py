@@ -17,7 +17,7 @@ def test_copying_again_keeps_an_attendees_work(mirror, tmp_path):
     others[0].unlink()
     ct.datasets.copy_tutorials(tmp_path, fetch=False)
     assert first.read_text() == "my notes"
-    assert len(list(tmp_path.glob("*.ipynb"))) == 9
+    assert len(list(tmp_path.glob("*.ipynb"))) == 10
     assert not mirror.requests
 
 

@@ -19,8 +19,14 @@ __import__("sys").addaudithook(_offline)
 """
 
 
-def read(name):
-    return nbformat.read(TUTORIALS / f"{name}.ipynb", as_version=4)
+def read(name, settings=None):
+    """The notebook, with other values typed in for its `settings`, such as `{"HIDDEN": "ductal"}`."""
+    notebook = nbformat.read(TUTORIALS / f"{name}.ipynb", as_version=4)
+    for setting, value in (settings or {}).items():
+        line = re.compile(rf"^{setting} = .*", re.MULTILINE)
+        (cell,) = [cell for cell in notebook.cells if line.search(cell.source)]
+        cell.source = cell.source.replace(line.search(cell.source)[0], f"{setting} = {value!r}")
+    return notebook
 
 
 def solutions(notebook):
@@ -31,7 +37,7 @@ def solutions(notebook):
 def run(notebook, folder, downloads=None, then=()):
     """Execute the notebook in `folder`, followed by the code in `then`, with a copy of `downloads` as its cache."""
     cache = Path(folder) / "cache"
-    cache.mkdir()
+    cache.mkdir(exist_ok=True)
     for path in downloads.iterdir() if downloads else []:
         shutil.copyfile(path, cache / path.name)
     notebook.cells = [nbformat.v4.new_code_cell(OFFLINE), *notebook.cells, *map(nbformat.v4.new_code_cell, then)]

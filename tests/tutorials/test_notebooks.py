@@ -3,16 +3,27 @@
 import json
 import re
 
+import pandas as pd
 import pytest
+from nbclient.exceptions import CellExecutionError
 
 from celltransfer_nb.datasets.workshop import notebooks
+from tests.simulate import simulate
 from tests.tutorials import runner
 
 NAMES = [path.stem for path in notebooks()]
+MARKERS = {  # the types that notebook 4 offers to hide, and the genes that it says give them away
+    "alpha": {"GCG"},
+    "beta": {"INS", "IAPP"},
+    "delta": {"SST"},
+    "gamma": {"PPY"},
+    "ductal": {"SPP1", "CFTR"},
+    "endothelial": {"PECAM1", "FLT1"},
+}
 
 
-def results(name, folder, downloads, **expressions):
-    notebook = runner.read(name)
+def results(name, folder, downloads, settings=None, **expressions):
+    notebook = runner.read(name, settings)
     (solution,) = runner.solutions(notebook)
     values = ", ".join(f"{label!r}: {expression}" for label, expression in expressions.items())
     report = f"import json; print(json.dumps({{{values}}}, default=lambda value: value.item()))"
@@ -22,6 +33,11 @@ def results(name, folder, downloads, **expressions):
     assert not re.sub(r".*InputWarning: (The query lacks genes|.*'T activated').*\n.*\n", "", printed)  # announced
     assert any("image/png" in output.get("data", {}) for output in outputs)
     return json.loads("".join(output.text for output in last.outputs))
+
+
+def saved_file(folder, pattern):
+    (path,) = (folder / "my_results").glob(pattern)
+    return path
 
 
 def column(table, figure):
@@ -36,6 +52,14 @@ def test_notebooks_have_no_outputs_and_their_links_lead_somewhere(name):
     assert linked == set(NAMES) - {"index"} if name == "index" else linked <= set(NAMES)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_no_notebook_replaces_a_file_and_each_explains_the_f1_that_it_shows(name):
+    text = "".join(cell.source for cell in runner.read(name).cells)
+    assert "overwrite=" not in text
+    if "ct.summarise(" in text:
+        assert all(f"`{kind}_f1`" in text for kind in ("weighted", "mean", "median"))
+
+
 def test_quickstart(tmp_path):
     found = results("00_quickstart", tmp_path, None, scores="scores.loc['overall'].to_dict()")
     assert found["scores"]["raw"] > 0.88
@@ -47,17 +71,21 @@ def test_pancreas(tmp_path, shared):
         "01_pancreas_jind",
         tmp_path,
         shared / "downloads",
-        steps=column("ct.summarise(by_step)", "raw"),
-        seeds="by_seed['raw'].tolist()",
+        runs="by_seed.to_dict('list')",
+        published_gain="after - before",
         split="split['raw'].tolist()",
         table=column("table", "raw"),
         mafa="[alpha['Muraro'].shown, alpha['Muraro'].evidence]",
         held_out="ductal['Held-out Baron donors'].evidence",
     )
-    assert len(found["steps"]) == 6
-    assert found["steps"]["Baron to Segerstolpe / JIND+"] > 0.97
-    assert len(found["seeds"]) == 5
-    assert min(found["seeds"]) > 0.8  # 100 cells, with neither insulin nor glucagon among their genes
+    runs = pd.DataFrame(found["runs"]).set_index("pair")
+    muraro, segerstolpe = runs.loc["Baron to Muraro"], runs.loc["Baron to Segerstolpe"]
+    assert runs.groupby(["pair", "method"])["seed"].nunique().tolist() == [5, 5, 5]
+    assert muraro["raw"].min() > 0.8  # 100 cells, with neither insulin nor glucagon among their genes
+    # What the text says under "Was it luck?".
+    assert 0 <= muraro["gain"].mean() < min(0.025, muraro["raw"].max() - muraro["raw"].min())
+    assert segerstolpe["unadapted"].mean() > 0.98 and segerstolpe["raw"].min() > 0.97
+    assert found["published_gain"] > 0.04
     assert found["split"][0] > 0.95
     assert found["table"]["Baron to Segerstolpe / JIND+ (paper)"] == 0.997
     assert found["table"]["Baron to Muraro / JIND+ as published"] > 0.85
@@ -76,12 +104,14 @@ def test_pbmc(tmp_path, shared):
         higher="monocytes.query('significant and score > 0')['gene'].tolist()",
         splits="monocytes.attrs['random_splits']",
         finding="finding.evidence",
+        solution="t_cells['gene'][:15].tolist()",
     )
     assert len(found["table"]) == 4
     assert min(found["table"].values()) > 0.75
     assert "FCGR3A" in found["higher"][:5]
     assert max(found["splits"]) <= 2 < len(found["higher"])
     assert "Of 28 CD16 Mono cells" in found["finding"]
+    assert {"CD8A", "CD8B"} <= set(found["solution"])
 
 
 def test_tripletcell(tmp_path, shared):
@@ -93,6 +123,7 @@ def test_tripletcell(tmp_path, shared):
         n_pairs="protocols['pair'].nunique()",
         annotators="by_annotator['raw'].tolist()",
         mixing="mixing.shown",
+        solution="ct.markers(query, model, selection=b_cells, n_genes=10)['gene'].tolist()",
         cytotoxic="ct.markers(query, model).query('type == \"CD8 T\"')['gene'].tolist()",
     )
     assert found["n_pairs"] == 6
@@ -101,29 +132,41 @@ def test_tripletcell(tmp_path, shared):
     assert len(found["annotators"]) == 4
     assert min(found["annotators"]) > 0.7
     assert found["mixing"]
+    assert {"MS4A1", "CD79A", "CD79B"} <= set(found["solution"])
     assert {"NKG7", "PRF1", "CCL5", "CST7"} & set(found["cytotoxic"])
 
 
-def test_novel_type(tmp_path, shared):
-    named = "sorted({0}.obs_names[{0}.obs['celltransfer'] == 'gamma'])"
+@pytest.mark.parametrize("hidden", MARKERS)
+def test_novel_type(tmp_path, shared, hidden):
+    named = "sorted({0}.obs_names[{0}.obs['celltransfer'] == HIDDEN])"
     found = results(
         "04_novel_type",
         tmp_path,
         shared / "downloads",
-        markers="group['markers']",
-        truth="query.obs['cell_type'].iloc[group['cells']].tolist()",
+        {"HIDDEN": hidden},
+        shown="group['markers'] if len(candidates) else genes['gene'][:15].tolist()",
+        stood_out="len(candidates) > 0",
         higher="genes.query('significant and score > 0')['gene'].tolist()",
         named=named.format("query"),
         replayed=named.format("again"),
-        gamma="sorted(query.obs_names[query.obs['cell_type'] == 'gamma'])",
+        truth="sorted(query.obs_names[query.obs['cell_type'] == HIDDEN])",
         types="model.types",
+        solution="found['markers'][0]",
     )
-    assert found["markers"][0] == "PPY"
-    assert "PPY" in found["higher"]
-    assert found["truth"].count("gamma") > max(135 / 2, 0.9 * len(found["truth"]))
-    assert found["named"] == found["replayed"] != []
-    assert len({*found["named"]} & {*found["gamma"]}) > 0.9 * max(len(found["named"]), len(found["gamma"]))
-    assert "gamma" in found["types"]
+    assert MARKERS[hidden] <= set(found["shown"]) & set(found["higher"])
+    assert found["stood_out"] == (hidden != "endothelial")
+    assert found["named"] == found["replayed"]
+    assert len({*found["named"]} & {*found["truth"]}) > 0.9 * max(len(found["named"]), len(found["truth"]))
+    assert hidden in found["types"]
+    assert MARKERS["ductal"] <= set(found["solution"])
+
+
+@pytest.mark.parametrize(("name", "missing"), [("05_your_data", "MY_REFERENCE"), ("07_only_my_cells", "MY_REFERENCES")])
+def test_own_cells_do_not_get_the_practice_reference(tmp_path, name, missing):
+    simulate(60).write_h5ad(tmp_path / "lung.h5ad")
+    with pytest.raises(CellExecutionError) as stopped:
+        runner.run(runner.read(name, {"MY_CELLS": "lung.h5ad"}), tmp_path)
+    assert stopped.value.evalue.startswith(f"Set {missing} to")
 
 
 def test_your_data(tmp_path, shared):
@@ -135,8 +178,8 @@ def test_your_data(tmp_path, shared):
         raw=f"(saved.obs['celltransfer_best'].astype(str) == {truth}).mean()",
     )
     assert found["raw"] > 0.8
-    assert "CD14 Mono" in (tmp_path / "my_report.html").read_text("utf-8")
-    assert (tmp_path / "my_model.safetensors").is_file()
+    assert "CD14 Mono" in saved_file(tmp_path, "my_sample_*.html").read_text("utf-8")
+    assert saved_file(tmp_path, "my_sample_*.safetensors").is_file()
 
 
 def test_references(tmp_path, shared):
@@ -166,4 +209,16 @@ def test_only_my_cells(tmp_path, shared):
     )
     assert found["best"] == "human-blood"
     assert min(found["right"], found["agreed"], found["unlisted"]) > 0.9
-    assert "Kang HM et al. 2018" in (tmp_path / "my_blood_report.html").read_text("utf-8")
+    assert "Kang HM et al. 2018" in saved_file(tmp_path, "my_blood_*.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["04_novel_type", "07_only_my_cells"])
+def test_a_new_kernel_has_the_corrections_of_the_last(tmp_path, shared, name):
+    correct = "ct.relabel(query, query.obs['celltransfer_reason'] == 'corrected by a person', 'mine')"
+    correct += "\nct.relabel(query, [0, 1], 'mine')"
+    report = "print(query.obs_names[query.obs['celltransfer'] == 'mine'].tolist())"
+    first = runner.run(runner.read(name), tmp_path, shared / "downloads", [correct, report])
+    files = {path: path.read_bytes() for path in tmp_path.glob("my_results/*")}
+    second = runner.run(runner.read(name), tmp_path, shared / "downloads", [report])
+    assert second.cells[-1].outputs[0].text.strip() == first.cells[-1].outputs[0].text.strip() != "[]"
+    assert all(path.read_bytes() == content for path, content in files.items())
