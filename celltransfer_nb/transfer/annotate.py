@@ -8,7 +8,7 @@ from typing import Any
 
 from anndata import AnnData
 
-from ..errors import InputError, InputWarning
+from ..errors import Brief, InputError, InputWarning
 from ..io.reading import read
 from ..io.study import study_of
 from ..methods.registry import DEFAULT_METHOD, untrained
@@ -35,11 +35,11 @@ from .references.sources import LabelMap
 from .references.vocabulary import Hierarchy
 
 
-class Stopped(KeyboardInterrupt):
+class Stopped(Brief, KeyboardInterrupt):
     """Training was interrupted. `model` is the best state so far, and a query has whole fields from it."""
 
     def __init__(self, model: Model) -> None:
-        super().__init__("Stopped early; the best state so far was kept.")
+        super().__init__("Interrupted. The best state so far is this exception's `model`.")
         self.model = model
 
 
@@ -90,7 +90,7 @@ def train(
     if corrections is not None:
         model = replace(model, thresholds=ChosenThresholds.of(Record.of(corrections, key), model.tree.names))
     _warn([note for note in model.notes if note not in training.notes])
-    if run.stopped:
+    if run.interrupted:
         raise Stopped(model)
     return model
 
@@ -197,7 +197,8 @@ def annotate(
     InputError
         For a fault in the input. The query is then as it was.
     Stopped
-        After an interrupt during training, once the fields of the best state so far are written.
+        After an interrupt during training, once the fields of the best state so far are written. The monitor's
+        Stop button writes them too, and returns as usual.
     """
     was_read = isinstance(query, str | os.PathLike | Sequence | Mapping | Iterator)
     if was_read:
@@ -238,7 +239,7 @@ def annotate(
     if copy:
         query = copied(query)
     write_fields(query, key_added, answers, calls, record, origin_of(job.queries[model.lead_name].cells))
-    if run.stopped:
+    if run.interrupted:
         raise Stopped(model)
     is_returned = copy or was_read
     if return_model:

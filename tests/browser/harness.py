@@ -123,6 +123,7 @@ class Notebook:
 
     def __init__(self, server, page, url):
         self.server, self.page, self.problems = server, page, []
+        self.allowed = []  # words of errors that a test expects the page to log
         page.set_default_timeout(PATIENCE * 1000)
         page.on("websocket", lambda socket: self._leaves(socket.url) and self.problems.append(socket.url))
         page.route(self._leaves, lambda route: (self.problems.append(f"left: {route.request.url}"), route.abort()))
@@ -215,7 +216,11 @@ class Notebook:
         self._connect()
 
     def reload(self, *, wait=True):
-        """Open the notebook again as it was last saved. Unless told not to, wait for an idle kernel."""
+        """Open the notebook again as it was last saved. Unless told not to, wait for an idle kernel.
+
+        From then on JupyterLab may log that it cannot find the widgets that the page or the kernel has lost.
+        """
+        self.allowed += ["widget model not found", "Comm not found"]
         self.assert_clean()
         self.page.once("dialog", lambda dialog: dialog.accept())
         self.page.reload()
@@ -225,7 +230,8 @@ class Notebook:
             self.wait_idle()
 
     def assert_clean(self):
-        problems, self.problems = self.problems, []
+        problems = [problem for problem in self.problems if not any(words in problem for words in self.allowed)]
+        self.problems = []
         assert not problems, "\n".join(problems)
 
     def close(self):

@@ -99,7 +99,7 @@ def lasso_relabel_undo_and_check(notebook, screen):
 
 def test_run_all_goes_past_the_explorer_and_leaves_a_picture(notebook):
     assert notebook.value("ran_to_the_end")
-    assert "<path" in "".join(notebook.outputs()[1][0]["data"]["image/svg+xml"])
+    assert "<img" in "".join(notebook.outputs()[1][1]["data"]["text/html"])
     assert not notebook.value("{'torch', 'altair', 'numba'} & set(__import__('sys').modules)")
 
 

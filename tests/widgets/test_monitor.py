@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 import celltransfer_nb as ct
 from celltransfer_nb.methods.training.events import Event, Snapshot
@@ -40,6 +41,36 @@ def test_watching_changes_no_result(pair):
         for progress in (training.Monitor(), False)
     )
     assert np.array_equal(watched.obsm["celltransfer_proba"], alone.obsm["celltransfer_proba"])
+
+
+def pressing_stop(monitor, stage, step):
+    def listen(event):
+        if (event.stage, event.step) == (stage, step):
+            monitor.stop.press()
+        monitor(event)
+
+    return listen
+
+
+@pytest.mark.parametrize(("stage", "step", "is_cut_short"), [("Training", 3, True), ("Labelling", 0, False)])
+def test_stop_returns_as_usual_and_marks_only_a_model_that_it_cut_short(pair, stage, step, is_cut_short):
+    reference, query = pair
+    monitor = training.Monitor()
+    options = {"method": "jind", "progress": pressing_stop(monitor, stage, step), "return_model": True}
+    model = ct.annotate(query, reference, label_key="cell_type", **options)
+    assert model.stopped == query.uns["celltransfer"]["stopped"] == is_cut_short
+    assert ("Aligning" in [stage.name for stage in monitor.stages]) != is_cut_short
+    assert ct.evaluate(query, "cell_type").loc["overall", "raw"] > 0.9
+
+
+@pytest.mark.parametrize("method", ["consensus", "jind"])
+def test_stop_before_training_begins_writes_nothing(pair, method):
+    reference, query = pair
+    monitor = training.Monitor()
+    monitor.stop.press()
+    with pytest.raises(KeyboardInterrupt, match="nothing was changed"):
+        ct.annotate(query, reference, label_key="cell_type", method=method, progress=monitor)
+    assert "celltransfer" not in query.obs
 
 
 def test_outside_a_notebook_there_is_a_bar_and_no_widget_library():

@@ -5,7 +5,16 @@ from contextlib import contextmanager
 
 import torch
 
+from ...errors import Brief
 from .events import Event, Listener, Snapshot
+
+
+class FinishEarly(Exception):
+    """A listener raises this to have the run finish with the best state so far, and return as usual."""
+
+
+class Cancelled(Brief, KeyboardInterrupt):
+    """A listener raises this to end the run and keep nothing."""
 
 
 class Run:
@@ -13,7 +22,8 @@ class Run:
         self.device = torch.device(device)
         self.generator = torch.Generator(self.device).manual_seed(seed)  # the global random state stays untouched
         self.listener = listener
-        self.stopped = False
+        self.stopped = False  # by the listener or by an interrupt
+        self.interrupted = False
         self.types: Sequence[str] = ()  # of the reference in hand, for the listener
         self.colors: Sequence[str] = ()
 
@@ -23,19 +33,25 @@ class Run:
     def report(
         self, stage: str, step: int, steps: int, snapshot: Callable[[], Snapshot] | None = None, **figures: float
     ) -> None:
-        if self.listener is not None and not self.stopped:
+        if self.listener is None or self.interrupted:
+            return
+        try:
             with self.stoppable():
                 self.listener(Event(stage, step, steps, figures, snapshot, self.types, self.colors))
+        except FinishEarly:
+            self.stopped = True
 
     @contextmanager
     def stoppable(self) -> Iterator[None]:
         """An interrupt inside ends the block and marks the run, which then finishes with what it has."""
         try:
             yield
-        except KeyboardInterrupt:
-            if self.stopped:  # a second interrupt means now
+        except KeyboardInterrupt as interrupt:
+            if self.interrupted or isinstance(interrupt, Cancelled):  # a second interrupt means now
                 raise
-            self.stopped = True
+            self.stopped = self.interrupted = True
+            if (show_stopping := getattr(self.listener, "show_stopping", None)) is not None:
+                show_stopping()
 
     def normal(self, *shape: int) -> torch.Tensor:
         return torch.randn(shape, generator=self.generator, device=self.device)

@@ -3,18 +3,19 @@
 import functools
 import subprocess
 import sys
-import threading
 from collections.abc import Callable
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import anywidget
+import ipywidgets as w
 import pandas as pd
 import traitlets
+from IPython import get_ipython
 
 from ...plots.spec import CONFIG, Spec, rows_as_json
+from .script import STATIC, script
 
-STATIC = Path(__file__).with_name("static")
 Row = dict[str, Any]
 
 _BUNDLE = """
@@ -23,20 +24,39 @@ sys.stdout.buffer.write(vl_convert.javascript_bundle("globalThis.celltransferVeg
 """
 
 
-class Assets(anywidget.AnyWidget):
-    """The explorer's styles, and Vega. One serves the whole kernel, because Vega is nearly a megabyte."""
+class KernelNotice(anywidget.AnyWidget):
+    """Says so when the kernel has ended or is out of reach. It also carries the styles."""
+
+    _esm = script("kernel.js", "kernel_notice.js")
+    _css = "".join((STATIC / name).read_text("utf-8") for name in ("explorer.css", "kernel_notice.css"))
+
+
+class Vega(anywidget.AnyWidget):
+    """Made only when its code is ready: a slow page can miss every later change to an anywidget."""
 
     _esm = STATIC / "assets.js"
-    _css = STATIC / "explorer.css"
     vega = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self) -> None:
-        super().__init__(layout={"display": "none"})
-        threading.Thread(target=self._bundle).start()
 
-    def _bundle(self) -> None:
+class Assets(w.Box):
+    """What every live screen needs. One serves the whole kernel, because Vega is nearly a megabyte."""
+
+    def __init__(self) -> None:
+        self.notice = KernelNotice()
+        super().__init__([self.notice], _dom_classes=["ct-assets"])
         # Bundling takes over a second and holds Python's lock. In a process of its own, the explorer opens meanwhile.
-        self.vega = subprocess.check_output([sys.executable, "-P", "-c", _BUNDLE], stdin=subprocess.DEVNULL).decode()
+        command = [sys.executable, "-P", "-c", _BUNDLE]
+        self._bundle = ThreadPoolExecutor(1).submit(subprocess.check_output, command, stdin=subprocess.DEVNULL)
+        self._has_vega = False
+        if (shell := get_ipython()) is None:
+            self._bundle.add_done_callback(lambda _: self.add_vega())
+        else:  # before the cell ends, since a notebook that a program runs keeps nothing that comes later
+            shell.events.register("post_execute", self.add_vega)
+
+    def add_vega(self) -> None:
+        if not self._has_vega:
+            code = self._bundle.result().decode()
+            self.children, self._has_vega = [self.notice, Vega(vega=code)], True
 
 
 _shared_assets = functools.cache(Assets)
@@ -51,7 +71,7 @@ def assets() -> Assets:
 class Chart(anywidget.AnyWidget):
     """Draws `spec`, whose named data are `tables`. `on_pick` gets the rows at both ends of a drag, and Shift."""
 
-    _esm = STATIC / "chart.js"
+    _esm = script("chart.js")
     label = traitlets.Unicode().tag(sync=True)
     spec = traitlets.Dict().tag(sync=True)
     tables = traitlets.Dict().tag(sync=True)  # as JSON, since ipywidgets would search nested rows for binary parts

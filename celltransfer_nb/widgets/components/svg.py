@@ -2,19 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from html import escape
-from typing import Any
 
 import numpy as np
 
 from ...palette import type_colors
 
 CURVE_POINTS = 150
-
-
-def bundle(widget: Any, words: str) -> dict[str, Any]:
-    """What makes a front end show a widget."""
-    view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
-    return {"text/plain": words, "application/vnd.jupyter.widget-view+json": view}
 
 
 def svg(body: str, width: int, height: int) -> str:

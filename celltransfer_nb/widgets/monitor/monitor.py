@@ -10,22 +10,18 @@ import ipywidgets as w
 import numpy as np
 
 from ...methods.training.events import Event, Snapshot
+from ...methods.training.run import Cancelled, FinishEarly
 from ...palette import type_colors
 from ..components import svg
+from .stop import StopButton
 
 PAUSE, LONGEST_PAUSE = 0.4, 2.0  # seconds between drawings
 BUDGET = 0.02  # the share of the time that drawing may take
 WIDTH, HEIGHT = 210, 170
 N_NAMES = 11
 ROW = "display:flex;flex-wrap:wrap;align-items:start;gap:8px 14px;margin-top:6px"
-
-# A busy kernel reads no messages from widgets, so Stop has Jupyter interrupt it.
-STOP = (
-    '<button class="jupyter-button widget-button mod-warning" style="width:70px;border-radius:4px" '
-    'data-commandlinker-command="notebook:interrupt-kernel" '
-    'title="Keep the best state so far. Outside JupyterLab and Notebook 7, use the notebook\'s own stop button.">'
-    "Stop</button>"
-)
+STOPPING = '<div role="status"><b>Stopping.</b> Finishing with the best state so far…</div>'
+UNSTOPPABLE = "Labelling"  # the model is whole by then
 
 
 @dataclass
@@ -52,7 +48,10 @@ class Monitor(w.HBox):
     """A listener to pass as `progress`. `summary` is what to leave in its place."""
 
     def __init__(self) -> None:
-        self.body, self.stop = w.HTML(_line("<b>Starting</b>", 0), layout={"flex": "1"}), w.HTML(STOP)
+        self._progress, self._heading = _line("<b>Starting</b>", 0), ""
+        self.body = w.HTML(self._progress, layout={"flex": "1"})
+        self.stop = StopButton(self.show_stopping, lambda: self.body.value)
+        self.was_cut_short = False
         super().__init__([self.body, self.stop], _dom_classes=["ct-monitor"])
         self.stages: list[Stage] = []
         self._types: Sequence[str] = ()
@@ -60,6 +59,19 @@ class Monitor(w.HBox):
         self._due, self._before, self._after = self._started + 2 * PAUSE, "", ""
 
     def __call__(self, event: Event) -> None:
+        is_stopping = self.stop.was_pressed()
+        if is_stopping and not self.stages:
+            raise Cancelled("Stopped before training began, so nothing was changed.")
+        self._follow(event)
+        if is_stopping and event.step < event.steps and event.stage != UNSTOPPABLE:
+            self.was_cut_short = True
+            raise FinishEarly
+
+    def show_stopping(self) -> None:
+        self._heading = STOPPING if self.stages else ""
+        self.body.value = self._heading + self._progress
+
+    def _follow(self, event: Event) -> None:
         now = time.perf_counter()
         last = self.stages[-1] if self.stages else None
         if opens := last is None or last.name != event.stage or event.step < last.step:
@@ -80,7 +92,8 @@ class Monitor(w.HBox):
             left = stage.seconds_left()
             words = f"<b>{escape(stage.name)}</b> &nbsp;{stage.step:,} of {stage.steps:,}"
             words += "" if left is None else f", about {_duration(left)} left"
-            self.body.value = _line(words, stage.step / max(stage.steps, 1)) + self._charts(running=True)
+            self._progress = _line(words, stage.step / max(stage.steps, 1)) + self._charts(running=True)
+            self.body.value = self._heading + self._progress
             self._due = now + min(max(PAUSE, (time.perf_counter() - now) / BUDGET), LONGEST_PAUSE)
 
     def summary(self, outcome: str) -> str:

@@ -5,17 +5,13 @@ const vega = (globalThis.celltransferVega ??= {});
 vega.ready ??= new Promise((resolve) => (vega.resolve = resolve));
 
 /** @param {RenderContext<{ vega: string }>} context */
-function render({ model }) {
-  async function load() {
-    if (vega.loading || !model.get("vega")) return;
-    vega.loading = true;
-    const address = URL.createObjectURL(new Blob([model.get("vega")], { type: "text/javascript" }));
-    await import(address); // which sets `vega.embed`
-    URL.revokeObjectURL(address);
-    if (vega.embed) vega.resolve?.(vega.embed);
-  }
-  model.on("change:vega", load);
-  load();
+async function render({ model }) {
+  if (vega.loading) return;
+  vega.loading = true;
+  const address = URL.createObjectURL(new Blob([model.get("vega")], { type: "text/javascript" }));
+  await import(address); // which sets `vega.embed`
+  URL.revokeObjectURL(address);
+  if (vega.embed) vega.resolve?.(vega.embed);
 }
 
 export default { render };
