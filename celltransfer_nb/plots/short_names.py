@@ -82,7 +82,7 @@ def _forms(name: str, vocabulary: _Vocabulary, letters: int) -> Iterator[str]:
 
     def written() -> str:
         parts = (shown.get(place, "" if word in FILLERS else GAP) for place, word in enumerate(words))
-        return re.sub(f"( ?{GAP} ?)+", GAP, " ".join(filter(None, parts)))
+        return re.sub(rf"(\.? ?{GAP} ?)+", GAP, " ".join(filter(None, parts)))
 
     def without(places: Iterable[int]) -> Iterator[str]:
         for place in places:

@@ -1,6 +1,5 @@
 """A scatter plot for a million cells: positions are sent once, and then a byte a cell."""
 
-from pathlib import Path
 from typing import Any
 
 import anywidget
@@ -16,8 +15,8 @@ from ...plots.short_names import WIDGET_LETTERS, short_names
 from ...prepare.types.tree import Tree, ancestry
 from ...results.names import UNKNOWN
 from . import svg
+from .script import script
 
-STATIC = Path(__file__).with_name("static")
 NO_VALUE_COLOR = UNKNOWN_COLOR + "55"
 N_SHADES = 63
 STILL_CELLS, STILL_NAMES = 4000, 22
@@ -26,8 +25,7 @@ STILL_CELLS, STILL_NAMES = 4000, 22
 class Scatter(anywidget.AnyWidget):
     """The query's cells, and after them `n_reference` cells of the reference. Code 0 is for cells with no value."""
 
-    # A widget's code must be one module, so the parts are joined.
-    _esm = "\n".join((STATIC / name).read_text("utf-8") for name in ("plane.js", "legend.js", "scatter.js"))
+    _esm = script("plane.js", "legend.js", "scatter.js")
     positions = traitlets.Bytes().tag(sync=True)
     aspect = traitlets.Float().tag(sync=True)  # width over height, or 0 to take the plane's shape
     n_reference = traitlets.Int().tag(sync=True)
@@ -60,7 +58,9 @@ class Scatter(anywidget.AnyWidget):
         counts = crosstab(groups.codes[: len(selected)], selected, (len(names), 2))
         own_cells = counts.sum(1).tolist()
         counts = (counts if tree is None else tree.within(list(names), list(names)).T @ counts).tolist()
-        places = {code: place.astype(int).tolist() for code, place in anchors(self.xy, groups.codes).items()}
+        # In a tissue, which has a shape of its own, the types lie mixed and names would only cover them.
+        densest = {} if self.aspect else anchors(self.xy, groups.codes)
+        places = {code: place.astype(int).tolist() for code, place in densest.items()}
         short = short_names(names, WIDGET_LETTERS)
         entries = [
             {"name": name, "code": code, "color": colors[code], "cells": sum(counts[code]), "selected": counts[code][1]}

@@ -3,8 +3,12 @@
 import ipywidgets as w
 
 from ..components import controls
-from .panels.cell_map import MapPanel
-from .panels.tabs import Tabs
+
+
+class EnlargeButton(w.ToggleButton):
+    def __init__(self) -> None:
+        super().__init__(description="Enlarge", tooltip="Fill the explorer with this. Press again to go back")
+        controls.styled(self, "enlarge")
 
 
 class Cards(w.HBox):
@@ -12,7 +16,8 @@ class Cards(w.HBox):
         super().__init__([controls.styled(w.VBox(), f"column {width}") for width in ("wide", "narrow")])
         self._buttons: dict[str, w.ToggleButton] = {}
 
-    def arrange(self, cell_map: MapPanel, tabs: Tabs, thresholds: w.Widget, details: w.Widget) -> None:
+    def arrange(self, cell_map: w.Widget, tabs: w.Widget, thresholds: w.Widget, details: w.Widget) -> None:
+        """The first two have an `EnlargeButton`, as `enlarge`."""
         left, right = self.children
         left.children, right.children = [cell_map, tabs], [thresholds, details]
         self._buttons = {"map-large": cell_map.enlarge, "tabs-large": tabs.enlarge}

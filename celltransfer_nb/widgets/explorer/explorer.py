@@ -200,16 +200,17 @@ class Explorer(LiveBox):
         _close_panels(old)
 
     def _build_for_level(self) -> None:
-        """The map stays, with its zoom, and so does the open tab."""
-        old = [self.thresholds, self.bar, self.tabs, self.details]
-        self._fill(self.tabs.switch.value)
+        """The map stays, with its zoom, and so do the open tab and the matrix's rows."""
+        tabs, old = self.tabs, [self.thresholds, self.bar, self.tabs, self.details]
+        self._fill()
+        self.tabs.resume(tabs)
         for panel in old:
             controls.close(panel)
 
-    def _fill(self, tab: str | None = None) -> None:
+    def _fill(self) -> None:
         state = self.state
         self.thresholds, self.bar = ThresholdPanel(state), CorrectionBar(state)
-        self.tabs, self.details = Tabs(state, tab), SelectionPanel(state)
+        self.tabs, self.details = Tabs(state), SelectionPanel(state)
         state.on_gene_picked, state.on_naming = self.map.try_gene, self.bar.ask_for_name
         self._cards.arrange(self.map, self.tabs, self.thresholds, self.details)
         self._bar_row.children = [self.bar]

@@ -203,4 +203,4 @@ function render(context) {
   return keepDrawn(context);
 }
 
-export default { render };
+export default { initialize: keepListening, render };

@@ -175,11 +175,13 @@ class Plane {
   name(entries) {
     /** @type {{ x: number, y: number, size: number }[]} */
     const taken = [];
+    const pen = this.cells.getContext("2d");
+    if (pen) pen.font = getComputedStyle(this.names).font;
     for (const { short: text, anchor } of entries.toSorted((a, b) => b.own - a.own)) {
       if (!anchor) continue;
       const [middle, level] = this.toScreen(anchor);
       if (middle < 0 || middle > this.width || level < 0 || level > this.height) continue;
-      const size = 7 * text.length;
+      const size = (pen?.measureText(text).width ?? 0) + 4;
       const x = Math.max(size / 2, Math.min(middle, this.width - size / 2));
       const y = Math.max(0, level - 19);
       if (taken.some((box) => Math.abs(box.y - y) < 13 && Math.abs(box.x - x) < (box.size + size) / 2)) continue;

@@ -19,7 +19,9 @@ from ....prepare.types.tree import Tree
 from ....results.fields import Fields
 from ....results.names import CALL
 from ...components import controls
+from ...components.inputs import TextBox
 from ...components.scatter import Scatter
+from ..cards import EnlargeButton
 from ..state import State
 
 STAGES = {"Before alignment": 1, "After alignment": 2}  # positions in what `layouts.aligned` returns
@@ -38,7 +40,7 @@ class MapPanel(w.VBox):
             "Map", [(title, name) for name, title in names.items()], self._move, value=layout
         )
         self.color_menu = controls.menu("Colour", self._color_options(), self.draw)
-        self.gene_box = w.Combobox(placeholder="Type a gene", options=self._suggestions(""))
+        self.gene_box = TextBox(placeholder="Type a gene", options=self._suggestions(""))
         self.note, self._gene, self._ready = w.HTML(), ("", np.array([])), False
         self.gene_box.observe(lambda _: self._typed(), "value")
         controls.on_enter(self.gene_box, lambda: self._typed(done=True))
@@ -49,7 +51,7 @@ class MapPanel(w.VBox):
         )
         self.level_menu.layout.flex = "1 1 160px"
         controls.show(self.level_menu, len(levels) > 1)
-        self.enlarge = controls.styled(w.ToggleButton(description="Enlarge", tooltip="Use the whole height"), "enlarge")
+        self.enlarge = EnlargeButton()
         menus = controls.row(self.level_menu, self.color_menu, self.gene_box, self.layout_menu, self.enlarge)
         super().__init__([menus, self.scatter, self.note])
         controls.styled(self, "card wide")
@@ -139,8 +141,7 @@ class MapPanel(w.VBox):
     def _suggestions(self, start: str) -> list[str]:
         names = pd.Index(self._genes.space.names if start else self.fields.genes[:, :2].ravel())
         names = names[names.str.upper().str.startswith(start.upper())].unique()
-        # ipywidgets 7 writes suggestions into the page as they are.
-        return [name for name in sorted(names, key=len)[:30] if not set(name) & set('"<>&')]
+        return sorted(names, key=len)[:30]
 
     def _typed(self, done: bool = False) -> None:
         name = self.gene_box.value.strip()

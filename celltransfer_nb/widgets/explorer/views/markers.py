@@ -40,6 +40,9 @@ class Markers(Page):
             menus = [self.menu("Genes of", [(title, str(place)) for place, title in enumerate(titles)], "0")]
             own, levels = parts[int(menus[0].value)]
         spec = heatmap(levels, [*own, *levels.index.drop(own)], WIDGET_LETTERS)
-        spec["encoding"]["x"]["axis"] = {"orient": "top"}  # in sight without scrolling past the rows
-        look = {"title": f"The top {N_GENES} genes of each type", "height": {"step": 14}}
+        spec["encoding"]["x"]["axis"] = {
+            "orient": "top",
+            "labelFontSize": 10,
+        }  # in sight without scrolling past the rows
+        look = {"title": f"The top {N_GENES} genes of each type", "width": {"step": 11}, "height": {"step": 14}}
         return [*menus, self.chart("Marker genes", spec | look)]
