@@ -143,6 +143,7 @@ def test_a_slow_laptop_from_cell_rangers_files_to_coming_back(jupyter, tmp_path)
         expect(run).to_be_enabled()
 
         notebook.execute("runs = []; form._results.observe(runs.append, 'children')")
+        notebook.allowed.append(TOO_SLOW)
         with notebook.throttled():
             with notebook.busy():
                 run.dblclick()
@@ -156,7 +157,6 @@ def test_a_slow_laptop_from_cell_rangers_files_to_coming_back(jupyter, tmp_path)
             table = pd.read_csv(downloaded(page, "Labels (CSV)", tmp_path / "labels.csv"))
             assert table["cell"].tolist() == first.obs_names.tolist() and table["celltransfer"][0] == "tip cell"
             assert len(ct.load(downloaded(page, "Model", tmp_path / "my.model")).types) == 4
-        notebook.problems = [problem for problem in notebook.problems if TOO_SLOW not in problem]
 
         pick(page, "Upload query", tmp_path / "second" / "matrix.mtx.gz")
         expect(page.get_by_text("Now upload the same sample's barcodes and features")).to_be_visible()
@@ -180,17 +180,15 @@ from celltransfer_nb.widgets.components.file_buttons import Download
 from celltransfer_nb.widgets.components.messages import Message
 
 class Late(Download):
-    _esm = "await new Promise((resolve) => setTimeout(resolve, 2500));" + Download._esm
+    _esm = "await new Promise((resolve) => (AbortSignal.timeout(2500).onabort = resolve));" + Download._esm
 
 button = Late("Before", Message(), "file.txt", lambda path: path.write_text("whole"))
 button.label = "After"
 button"""
     with jupyter.notebook(code) as notebook:
+        notebook.allowed.append(TOO_SLOW)
         notebook.run_all()
-        notebook.page.locator(".widget-button").wait_for()
         with notebook.page.expect_download() as download:
             notebook.page.locator(".widget-button").click()
         assert download.value.path().read_text() == "whole"
         expect(notebook.page.locator(".widget-button")).to_have_text("After")  # a change that it missed
-        assert notebook.problems and all(TOO_SLOW in problem for problem in notebook.problems)
-        notebook.problems = []

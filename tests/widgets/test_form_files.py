@@ -55,6 +55,23 @@ def test_lists_that_are_named_for_another_sample_are_not_taken(form):
     assert form.query_source.label == "uploads/B" and form.query_source.loaded.obs_names.equals(SECOND.obs_names)
 
 
+def test_a_browsers_numbered_downloads_are_read_but_not_mixed(form):
+    source = form.query_source
+    numbered = {name.replace(".gz", " (1).gz"): content for name, content in cell_ranger_files(SECOND).items()}
+    upload(source.upload, numbered | cell_ranger_files(FIRST))
+    assert "one sample at a time" in shown(source.message)
+    upload(source.upload, numbered)
+    assert source.loaded.obs_names.equals(SECOND.obs_names)
+
+
+def test_a_matrix_that_was_given_up_on_waits_no_longer(form):
+    source, (matrix, *_) = form.query_source, cell_ranger_files(FIRST).items()
+    upload(source.upload, dict([matrix]))
+    source.choice.label = "Another path on the server…"
+    upload(source.upload, dict(list(cell_ranger_files(SECOND).items())[1:]))
+    assert shown(source.message).endswith("the same sample's matrix.")
+
+
 @pytest.mark.parametrize("name", ["2_matrix.mtx.gz", "matrix (1).mtx.gz", "matrix copy.mtx.gz"])
 def test_a_numbered_matrix_does_not_borrow_the_barcodes_beside_it(tmp_path, name):
     for own, content in (cell_ranger_files(FIRST) | {name: cell_ranger_files(SECOND)["matrix.mtx.gz"]}).items():

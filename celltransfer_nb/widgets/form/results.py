@@ -21,6 +21,8 @@ from .layout import WRAPPING, heading
 from .saved_work import SavedWork
 from .wording import FormMessage
 
+_TAUGHT_MODEL = "Model with your corrections"
+
 
 class Results(widgets.VBox):
     """`changed` is called whenever the explorer shows something new."""
@@ -30,16 +32,16 @@ class Results(widgets.VBox):
         self.explorer = explore(job.query, model=model, log_file=work.log)
         self.notices, self.message = [FormMessage(), FormMessage()], FormMessage()
         save = partial(write, job.query)
+        files: list[tuple[str, str, Callable[[Path], None]]] = [
+            ("Labels (CSV)", "labels.csv", save),
+            ("For Loupe or Seurat", "barcode_labels.csv", partial(save, labels_only=True)),
+            ("Everything (h5ad)", "labelled.h5ad", save),
+            ("Report (HTML)", "report.html", self._save_report),
+            ("Model", "trained.model", self._save_model),
+            (_TAUGHT_MODEL, "corrected.model", self._train_on_corrections),
+        ]
         self.downloads = {
-            label: Download(label, self.message, f"{job.title}_{ending}", action)
-            for label, ending, action in [
-                ("Labels (CSV)", "labels.csv", save),
-                ("For Loupe or Seurat", "barcode_labels.csv", partial(save, labels_only=True)),
-                ("Everything (h5ad)", "labelled.h5ad", save),
-                ("Report (HTML)", "report.html", self._save_report),
-                ("Model", "trained.model", self._save_model),
-                ("Model with your corrections", "corrected.model", self._train_on_corrections),
-            ]
+            label: Download(label, self.message, f"{job.title}_{ending}", action) for label, ending, action in files
         }
         self._body = widgets.VBox([self.explorer])
         super().__init__(
@@ -51,11 +53,11 @@ class Results(widgets.VBox):
         )
         self.message.say(
             "A model can be chosen as the reference for your next samples. "
-            f"Corrections and thresholds are kept as you make them, in {work.log.parent.as_posix()}/."
+            f"Corrections and thresholds are kept as you make them, in the folder “{work.log.parent}”."
         )
         self._offer_training()
-        draw = self.explorer.state.on_change
-        self.explorer.state.on_change = lambda: [step() for step in (draw, self._keep_up, changed)]
+        self._changed, self._draw_explorer = changed, self.explorer.state.on_change
+        self.explorer.state.on_change = self._keep_up
 
     @property
     def summary(self) -> str:
@@ -97,13 +99,15 @@ class Results(widgets.VBox):
         controls.close(self)
 
     def _keep_up(self) -> None:
-        self._offer_training()
         with self.message.catching():
             self.work.save()
+        self._draw_explorer()
+        self._offer_training()
+        self._changed()
 
     def _offer_training(self) -> None:
         can_learn = self.fields.was_corrected and not isinstance(self.job.reference, Model)
-        controls.show(self.downloads["Model with your corrections"], can_learn)
+        controls.show(self.downloads[_TAUGHT_MODEL], can_learn)
 
     def _save_report(self, path: Path) -> None:
         from ...plots.report import report

@@ -149,6 +149,8 @@ class Source(widgets.VBox):
             self._is_setting = True
             self.table.index = self.genes_in.index = self.missing_genes.index = 0
             self._is_setting = False
+            if self.choice.value:
+                self.uploads.stop_waiting()
         self.load()
 
     def load(self) -> None:

@@ -21,7 +21,8 @@ from ...io.sample_sheet import is_sample_sheet
 
 UPLOADS = "uploads"
 PARTS = MATRIX, BARCODES, FEATURES = "matrix", "barcodes", "features"
-_PART_NAME = re.compile(r"(.*?)(matrix|barcodes|features|genes)(?![a-z])\W*\d*\W*(?:\.\w+)+", re.IGNORECASE)
+_PART_NAME = re.compile(r"(.*?)(matrix|barcodes|features|genes)(?:\.\w+)+", re.IGNORECASE)
+_COPY_NUMBER = re.compile(r" ?\(\d+\)")
 _MAX_COLUMNS = 20  # of a list of genes or cells
 
 
@@ -41,19 +42,23 @@ class Uploads:
 
     def keep_cells(self, picked: list[Path]) -> Path | None:
         """What to open, or None while a sample lacks a file."""
+        picked = _without_copy_numbers(picked)
         parts = {part: path for path in picked if (part := self._part(path))}
         if len(parts) == len(picked) < len(PARTS):
             if not self._goes_on(parts):
-                self._waiting = {}
+                self.stop_waiting()
             self._waiting |= {part: Path(shutil.move(path, self._scratch_for(part))) for part, path in parts.items()}
             if len(self._waiting) < len(PARTS):
                 return None
             picked = list(self._waiting.values())
-        self._waiting = {}
+        self.stop_waiting()
         if len(picked) == 1:
             return self._keep_one(picked[0])
         folder = self._keep_together(picked)
         return next(filter(is_sample_sheet, sorted(folder.iterdir())), folder)
+
+    def stop_waiting(self) -> None:
+        self._waiting = {}
 
     @property
     def lacking(self) -> str:
@@ -103,6 +108,15 @@ def part_of_matrix(path: Path) -> str | None:
     if not match or match[2].lower() == MATRIX or not _is_list(path):
         return None
     return BARCODES if match[2].lower() == BARCODES else FEATURES
+
+
+def _without_copy_numbers(picked: list[Path]) -> list[Path]:
+    """A browser saves a second sample's download as matrix.mtx (1).gz, which no reader knows."""
+    plain = [path.with_name(_COPY_NUMBER.sub("", path.name) or path.name) for path in picked]
+    names = [new if _PART_NAME.fullmatch(new.name) else old for old, new in zip(picked, plain, strict=True)]
+    if len(set(names)) < len(names):
+        raise InputError("These look like the files of several samples. Upload one sample at a time, or their folder.")
+    return [old.replace(new) for old, new in zip(picked, names, strict=True)]
 
 
 def _is_list(path: Path) -> bool:

@@ -15,6 +15,7 @@ _IN_THE_FORM = {
     r"Say which with decimal=.*? \(--decimal\), or save": "Save",
     r"keep them all with missing_genes='zero' \(--missing-genes zero\)": "set “Missing genes” to count them as zero",
     r"Check the name and the current folder": "Check its spelling",
+    r"is neither a zarr store nor holds a matrix": "holds no matrix",
     r"Name one of them, or list": "Choose one of them, or list",
     r"Name the file or folder that has one": "Choose the file or folder that has one",
     r"Choose another log_file": "Move that file out of the folder “corrections”, and press Run again",
