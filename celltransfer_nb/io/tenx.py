@@ -58,4 +58,6 @@ def _genes(group: h5py.Group) -> pd.DataFrame:
 
 
 def _values(dataset: h5py.Dataset) -> np.ndarray:
-    return (dataset.asstr("utf-8") if h5py.check_string_dtype(dataset.dtype) else dataset)[()]
+    if not h5py.check_string_dtype(dataset.dtype):
+        return dataset[()]
+    return np.array([text.decode() for text in dataset[()].tolist()], object)  # h5py's asstr is slower
