@@ -77,6 +77,8 @@ def test_a_double_click_acts_once_and_two_presses_twice(notebook, screen):
 
 
 def test_a_readout_takes_percentages_and_shares(notebook, screen):
+    notebook.execute("explorer.outlier_fraction = 0.3")
+    expect(screen.root).to_contain_text("30.0%")
     for slider, typed, trait, meant in [
         ("Outlier fraction", "2%", "outlier_fraction", 0.02),
         ("Outlier fraction", "10", "outlier_fraction", 0.1),

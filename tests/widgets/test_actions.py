@@ -161,7 +161,7 @@ def test_the_footer_names_the_variable_that_holds_the_cells(query, monkeypatch):
     assert "ct.write(adata, path)" in explorer.footer.value
     variables["adata"] = query.copy()
     explorer.refresh()
-    assert "not in <code>adata" in explorer.footer.value
+    assert "no longer writes to <code>adata" in explorer.footer.value
     assert "adata no longer holds" in explorer.header.value
     variables["old"] = query
     explorer.refresh()
@@ -180,6 +180,16 @@ def test_unknown_cells_show_their_best_guesses(query):
     assert explorer.selection == np.flatnonzero(unknown & (best == first["name"])).tolist()
     assert "Best guesses" in ct.pl.selection(query, unknown).to_json()
     assert "Best guesses" not in ct.pl.selection(query, ~unknown).to_json()
+
+
+def test_long_names_that_differ_in_the_middle_read_apart_in_the_bars(query):
+    for cell, kind in enumerate(["naive", "memory"]):
+        ct.relabel(query, [cell], f"CD4-positive, alpha-beta {kind} thymus-derived T cell")
+    explorer = ct.explore(query)
+    explorer.selection = [0, 1]
+    first, second = (row["title"] for row in rows(explorer.details.labels))
+    assert first != second
+    assert max(len(first), len(second)) <= 17
 
 
 def test_naming_a_novel_group_leaves_the_others_as_they_were():

@@ -12,6 +12,7 @@ from ...results.fields import Fields
 from ...results.levels import fields_at
 from ...results.names import DEFAULT_KEY
 from ...results.selection import positions
+from ..short_names import short_names
 from ..spec import FILL, Data, Spec, marks, name, number, pixels
 
 
@@ -41,10 +42,11 @@ def _titled(rows: pd.DataFrame, title: str) -> Spec:
     return bars(rows, 240) | {"title": title}
 
 
-def label_bars(fields: Fields, codes: np.ndarray) -> pd.DataFrame:
+def label_bars(fields: Fields, codes: np.ndarray, letters: int = 28) -> pd.DataFrame:
     """How many of `codes` point to each label, the commonest first, as rows for `bars`."""
     colors = fields.colors
     table = pd.DataFrame({"name": list(colors), "color": list(colors.values()), "code": range(len(colors))})
+    table["title"] = table["name"].map(short_names(colors, letters))
     table["size"] = np.bincount(codes, minlength=len(colors))
     table["note"] = [f"{size:,}" for size in table["size"]]
     return table[table["size"] > 0].sort_values("size", ascending=False, kind="stable", ignore_index=True)
@@ -54,11 +56,11 @@ def gene_bars(tests: pd.DataFrame, n_genes: int) -> pd.DataFrame:
     """The genes of a `differential` table that are highest in its first group, as rows for `bars`."""
     top = tests[tests["score"] > 0].nlargest(n_genes, "score")
     notes = [f"in {a:.0%}; others {b:.0%}" for a, b in zip(top["share_a"], top["share_b"], strict=True)]
-    return pd.DataFrame({"name": top["gene"], "size": top["score"], "note": notes, "color": FILL})
+    return pd.DataFrame({"name": top["gene"], "title": top["gene"], "size": top["score"], "note": notes, "color": FILL})
 
 
 def bars(rows: Data, width: int | str) -> Spec:
-    """A bar for each row (name, size, note, color), with its name written over it so that long names fit."""
+    """A bar for each row (name, title, size, note, color), with its title written over it so that long ones fit."""
     y = name(
         "name", sort={"field": "size", "op": "max", "order": "descending"}, axis=None, scale={"paddingInner": 0.15}
     )
@@ -76,7 +78,7 @@ def bars(rows: Data, width: int | str) -> Spec:
                 color=name("color", scale=None),
             ),
             marks(text | {"align": "left", "x": 4}, text=name("short"))
-            | {"transform": [{"calculate": f"truncate(datum.name, {letters}, 'center')", "as": "short"}]},
+            | {"transform": [{"calculate": f"truncate(datum.title, {letters}, 'center')", "as": "short"}]},
             marks(text | {"align": "right", "x": "width", "dx": -4}, text=name("note")),
             marks({"type": "rect", "color": "transparent", "style": "pick"}, tooltip=[name("name"), name("note")]),
         ],

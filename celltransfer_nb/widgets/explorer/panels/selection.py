@@ -16,6 +16,7 @@ from ..state import State
 
 N_TYPES, N_SETS, N_GENES = 4, 3, 6
 TESTED_CELLS = 400
+BAR_LETTERS = 17
 HINT = (
     "Draw around cells on the map, or click a name in the legend, a square of the matrix or a bar. "
     "Their labels, best guesses and runners-up, and the genes that set them apart will show here. Shift adds cells."
@@ -41,7 +42,7 @@ class SelectionPanel(w.VBox):
     def draw(self) -> None:
         cells = self.state.cells
         if len(cells):
-            self.labels.show(_BARS, rows=label_bars(self.fields, self._label_codes())[:N_TYPES])
+            self._count(self.labels, self._label_codes())
             controls.show(self._guess_box, labels_hide_guesses(self.fields, cells))
         if cells is self._described:
             return
@@ -57,8 +58,8 @@ class SelectionPanel(w.VBox):
     def _describe(self, cells: np.ndarray) -> None:
         fields, sample = self.fields, subsample(cells, 20_000)
         self._seconds = runners_up(fields, cells)
-        self.guesses.show(_BARS, rows=label_bars(fields, self._best_codes())[:N_TYPES])
-        self.seconds.show(_BARS, rows=label_bars(fields, self._seconds)[:N_TYPES])
+        self._count(self.guesses, self._best_codes())
+        self._count(self.seconds, self._seconds)
         sets = count_sets(fields, sample)[:N_SETS] / len(sample)
         sets = sets[sets >= min(0.01, sets.max())]
         confidence, novelty = np.median(fields.confidence[cells]), np.median(fields.novelty[cells])
@@ -79,6 +80,9 @@ class SelectionPanel(w.VBox):
         self.gene_note.value = '<b>Genes that set them apart</b> <span class="ct-soft">(click to colour)</span>'
         self.genes.show(_BARS, rows=gene_bars(tests, N_GENES))
         controls.show(self.genes, True)
+
+    def _count(self, chart: Chart, codes: np.ndarray) -> None:
+        chart.show(_BARS, rows=label_bars(self.fields, codes, BAR_LETTERS)[:N_TYPES])
 
     def _label_codes(self) -> np.ndarray:
         return self.fields.labels[self.state.cells].codes

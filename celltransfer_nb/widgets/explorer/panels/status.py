@@ -63,7 +63,7 @@ class Footer(w.HTML):
     def _whereabouts(self, corrected: str) -> str:
         state, subset = self.state, ""
         if state.lost_variable:
-            return f"These labels, with {corrected}, are not in <code>{escape(state.lost_variable)}</code>."
+            return f"This explorer has {corrected}, and no longer writes to <code>{escape(state.lost_variable)}</code>."
         target = state.variable
         if state.was_view:
             target, subset = "explorer.query", "This is a subset, so the AnnData that it came from does not change. "
