@@ -172,6 +172,8 @@ class Notebook:
         """Run code in the kernel, as a cell would, and return the value of an expression that is a literal."""
         wanted = {"value": f"repr({expression})"}
         reply = self.kernel.execute(code, user_expressions=wanted, store_history=False, reply=True, timeout=PATIENCE)
+        if reply["content"]["status"] == "aborted":  # it was queued behind a cell that ended Run All
+            return self.execute(code, expression)
         for result in (reply["content"], reply["content"].get("user_expressions", {}).get("value", {})):
             assert result["status"] == "ok", _traceback(result)
         return ast.literal_eval(ast.literal_eval(result["data"]["text/plain"]))

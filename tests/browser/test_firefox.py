@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 
 from tests.browser.harness import PATIENCE, ROOT, Notebook, Server, until
 from tests.browser.holding import Hold
@@ -15,7 +16,8 @@ CURRENT = Notebook.CURRENT
 KERNEL = f"{CURRENT}?.sessionContext?.session?.kernel"
 COLORS_ON_THE_MAP = """(() => {
   const canvas = document.querySelector(".ct-plane canvas");
-  return new Set(new Uint32Array(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer)).size;
+  const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
+  return new Set(new Uint32Array(pixels.buffer)).size;
 })()"""
 
 
@@ -77,7 +79,7 @@ def test_the_quickstart(firefox, tmp_path):
         until(lambda: len(firefox.find_elements(By.CSS_SELECTOR, ".ct-chart[data-drawn] svg")) >= 4, "the charts")
         firefox.find(".ct-legend .ct-entry", "ductal").click()
         firefox.find(".ct-explorer", "cells selected")
-        firefox.find(".ct-explorer input[placeholder^='New type']").send_keys("duct of mine\n")
+        firefox.find(".ct-explorer input[placeholder^='New type']").send_keys("duct of mine", Keys.ENTER)
         firefox.find(".ct-legend .ct-entry", "duct of mine")
 
         firefox.value(f"{CURRENT}.context.save()")

@@ -4,7 +4,7 @@ import functools
 import subprocess
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 import anywidget
@@ -55,8 +55,9 @@ class Assets(w.Box):
 
     def add_vega(self) -> None:
         if not self._has_vega:
-            code = self._bundle.result().decode()
-            self.children, self._has_vega = [self.notice, Vega(vega=code)], True
+            wait([self._bundle])
+            self._has_vega = True  # so that a failure shows once, and not after every cell
+            self.children = [self.notice, Vega(vega=self._bundle.result().decode())]
 
 
 _shared_assets = functools.cache(Assets)
@@ -64,8 +65,13 @@ _shared_assets = functools.cache(Assets)
 
 def assets() -> Assets:
     if _shared_assets().comm is None:  # somebody closed all widgets
-        _shared_assets.cache_clear()
+        forget_assets()
     return _shared_assets()
+
+
+def forget_assets() -> None:
+    """The next screen gets new ones."""
+    _shared_assets.cache_clear()
 
 
 class Chart(anywidget.AnyWidget):

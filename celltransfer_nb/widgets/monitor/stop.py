@@ -9,6 +9,7 @@ import anywidget
 import traitlets
 
 from ..components import controls
+from ..components.chart import forget_assets
 from ..components.script import STATIC, script
 from . import requests
 
@@ -36,7 +37,7 @@ class StopButton(_Button):
         self._on_press, self._monitor_page, self._closed = on_press, monitor_page, threading.Event()
         super().__init__(run=secrets.token_hex(8))
         requests.listen(f"stop {self.run}", self.press)
-        requests.listen(f"leave {self.run}", threading.Thread(target=self._send_copies, daemon=True).start)
+        requests.listen(f"leave {self.run}", self._serve_new_page)
 
     def press(self) -> None:
         self.pressed = True
@@ -52,8 +53,12 @@ class StopButton(_Button):
             requests.forget(f"{request} {self.run}")
         super().close()
 
-    def _send_copies(self) -> None:
+    def _serve_new_page(self) -> None:
         """A reloaded page cannot ask a busy kernel for the old widgets, but it does receive new ones."""
+        forget_assets()  # or the explorer that follows the run would have a part that the page lacks
+        threading.Thread(target=self._send_copies, daemon=True).start()
+
+    def _send_copies(self) -> None:
         copies: list[_Button] = []
         while not self._closed.wait(COPY_PAUSE):
             copies.append(_Button(run=self.run, page=self._monitor_page(), pressed=self.pressed))
