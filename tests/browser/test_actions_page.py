@@ -79,20 +79,22 @@ def test_a_double_click_acts_once_and_two_presses_twice(notebook, screen):
 def test_a_readout_takes_percentages_and_shares(notebook, screen):
     notebook.execute("explorer.outlier_fraction = 0.3")
     expect(screen.root).to_contain_text("30.0%")
-    for slider, typed, trait, meant in [
-        ("Outlier fraction", "2%", "outlier_fraction", 0.02),
-        ("Outlier fraction", "10", "outlier_fraction", 0.1),
-        ("Outlier fraction", "0.05", "outlier_fraction", 0.05),
-        ("Confidence below", "80%", "min_confidence", 0.8),
-        ("Confidence below", "0,7", "min_confidence", 0.7),
+    for slider, typed, key, shown, outcome in [
+        ("Outlier fraction", "2%", "Enter", "2.0%", "outlier_fraction == 0.02"),
+        ("Outlier fraction", "10", None, "10.0%", "outlier_fraction == 0.1"),
+        ("Outlier fraction", "0.05", "Enter", "5.0%", "outlier_fraction == 0.05"),
+        ("Confidence below", "20%", "Enter", "0.20", "min_confidence == 0.2"),
+        ("Confidence below", "0,3", None, "0.30", "min_confidence == 0.3"),
+        ("Confidence below", "high", "Enter", "0.30", "min_confidence == 0.3"),
     ]:
         readout = screen.root.locator(".widget-slider", has_text=slider).locator(".widget-readout")
         readout.fill(typed)
-        readout.press("Enter")
-        notebook.wait_for(f"explorer.{trait} == {meant}")
+        if key:
+            readout.press(key)
+        settle(notebook, screen)  # which also leaves the readout
+        notebook.wait_for(f"explorer.{outcome}")
+        expect(readout).to_have_text(shown)
         notebook.execute("explorer.selection = []")
-        settle(notebook, screen)  # which also leaves the readout, so that it is read again
-        assert notebook.value(f"explorer.{trait}") == meant
 
 
 def test_the_explorer_follows_a_cell_and_says_when_its_query_is_replaced(notebook, screen):

@@ -2,6 +2,7 @@
 // slider's readout. The listeners capture, so they run before those of ipywidgets.
 
 const DOUBLE_CLICK = 400; // ms; systems allow longer, in which a person can mean two presses
+const READOUT = ".ct-share .widget-readout";
 let lastClick = -Infinity;
 
 /** @param {MouseEvent} event */
@@ -17,18 +18,28 @@ function dropSecondClick(event) {
  * @param {Event} event
  */
 function writeAsShare({ target }) {
-  if (!(target instanceof Element && target.matches(".ct-share .widget-readout"))) return;
+  if (!(target instanceof Element && target.matches(READOUT))) return;
   const text = target.textContent ?? "";
   const number = parseFloat(text.replace(",", "."));
   const isTooLarge = target.closest(".ct-percent") ? number >= 0.5 : number > 1;
   target.textContent = String(text.includes("%") || isTooLarge ? number / 100 : number);
 }
 
+/**
+ * ipywidgets leaves a readout showing what was typed, unapplied, if no Enter follows.
+ * @param {FocusEvent} event
+ */
+function enterOnLeaving(event) {
+  if (!(event.target instanceof Element && event.target.matches(READOUT))) return;
+  event.stopPropagation();
+  event.target.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", keyCode: 13, bubbles: true }));
+}
+
 // Once for the page, however many explorers it has.
 if (!document.documentElement.dataset.ctInputRules) {
   document.documentElement.dataset.ctInputRules = "on";
   document.addEventListener("click", dropSecondClick, true);
-  document.addEventListener("blur", writeAsShare, true);
+  document.addEventListener("blur", enterOnLeaving, true);
   document.addEventListener("keydown", (event) => event.key === "Enter" && writeAsShare(event), true);
 }
 
