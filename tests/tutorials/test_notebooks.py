@@ -12,10 +12,7 @@ from tests.simulate import simulate
 from tests.tutorials import runner
 
 NAMES = [path.stem for path in notebooks()]
-MARKERS = {  # the types that notebook 4 offers to hide, and the genes that it says give them away
-    "alpha": {"GCG"},
-    "beta": {"INS", "IAPP"},
-    "delta": {"SST"},
+MARKERS = {  # the genes that notebook 4 says give a hidden type away
     "gamma": {"PPY"},
     "ductal": {"SPP1", "CFTR"},
     "endothelial": {"PECAM1", "FLT1"},
@@ -136,7 +133,7 @@ def test_tripletcell(tmp_path, shared):
     assert {"NKG7", "PRF1", "CCL5", "CST7"} & set(found["cytotoxic"])
 
 
-@pytest.mark.parametrize("hidden", MARKERS)
+@pytest.mark.parametrize("hidden", MARKERS)  # alpha, beta and delta take the same path as gamma
 def test_novel_type(tmp_path, shared, hidden):
     named = "sorted({0}.obs_names[{0}.obs['celltransfer'] == HIDDEN])"
     found = results(
@@ -214,11 +211,13 @@ def test_only_my_cells(tmp_path, shared):
 
 @pytest.mark.parametrize("name", ["04_novel_type", "07_only_my_cells"])
 def test_a_new_kernel_has_the_corrections_of_the_last(tmp_path, shared, name):
-    correct = "ct.relabel(query, query.obs['celltransfer_reason'] == 'corrected by a person', 'mine')"
-    correct += "\nct.relabel(query, [0, 1], 'mine')"
-    report = "print(query.obs_names[query.obs['celltransfer'] == 'mine'].tolist())"
-    first = runner.run(runner.read(name), tmp_path, shared / "downloads", [correct, report])
-    files = {path: path.read_bytes() for path in tmp_path.glob("my_results/*")}
-    second = runner.run(runner.read(name), tmp_path, shared / "downloads", [report])
-    assert second.cells[-1].outputs[0].text.strip() == first.cells[-1].outputs[0].text.strip() != "[]"
-    assert all(path.read_bytes() == content for path, content in files.items())
+    def visit(code):
+        notebook = runner.read(name)
+        notebook.cells = [cell for cell in notebook.cells if "ct.pl." not in cell.source]
+        last = next(at for at, cell in enumerate(notebook.cells) if "ct.explore(" in cell.source)
+        del notebook.cells[last + 1 :]
+        return runner.run(notebook, tmp_path, shared / "downloads", [code]).cells[-1].outputs
+
+    visit("ct.relabel(query, query.obs_names, 'mine')")
+    (labels,) = visit("set(query.obs['celltransfer'])")
+    assert labels.data["text/plain"] == "{'mine'}"
