@@ -79,6 +79,8 @@ def test_sixty_long_names_read_differently(notebook):
     assert len(set(rows.all_text_contents()) - {""}) == 60
     rows.first.hover()
     expect(screen.chart("Matrix")).to_have_attribute("title", SIXTY_NAMES[0])
+    screen.square(SIXTY_NAMES[-1], SIXTY_NAMES[-1]).click()  # the card scrolls both ways
+    expect(screen.legend(SIXTY_NAMES[-1])).to_have_attribute("aria-pressed", "true")
 
     screen.button("Markers").click()
     rows = screen.chart("Marker genes").locator(".role-axis-label").last.locator("text")
