@@ -70,13 +70,13 @@ class Method(torch.nn.Module):
     def capped_cells(self, cells: sparse.csr_array) -> sparse.csr_array:
         return with_values(cells, self.capped) if "ceiling" in self.state else cells
 
-    def prepare(self, x: Tensor, *, in_place: bool = False) -> Tensor:
+    def prepare(self, x: Tensor) -> Tensor:
         """Log values with each cell centred and brought to one length, so that cells compare as by correlation."""
         if self.published:
             return x
         if "uncentred" in self.state:  # weights from a model of format 1
             return F.normalize(rescale(self.capped(x), float(self.state["count_factor"]))) * self.cell_length
-        return standardised(self.capped(x), self.cell_length, in_place=in_place)
+        return standardised(self.capped(x), self.cell_length)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.scores(self.prepare(x))

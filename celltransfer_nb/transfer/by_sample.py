@@ -34,6 +34,8 @@ def label_by_sample(
         jobs = {code: workers.start(_label_rows, model, queries, rows, axes, adapt) for code, rows in groups.items()}
         for done, (code, rows) in enumerate(groups.items()):
             run.report("Labelling samples", done, len(groups))
+            if run.stopped:
+                workers.stop_adapting()
             part = jobs.pop(code).result()
             whole = whole or _with_room(part, len(samples))
             for array, own in zip(_arrays(whole), _arrays(part), strict=True):

@@ -32,13 +32,17 @@ class Workers:
         self._own_runs.append(own)
         return self._pool.submit(torch.no_grad()(job), own, *arguments)
 
+    def stop_adapting(self) -> None:
+        """Have each job finish with what it has."""
+        for own in self._own_runs:
+            own.stopped = True
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
-        for own in self._own_runs:
-            own.stopped = True
+        self.stop_adapting()
         try:
             self._pool.shutdown()
         finally:

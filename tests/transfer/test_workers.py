@@ -8,7 +8,7 @@ import torch
 
 import celltransfer_nb as ct
 from celltransfer_nb.methods.registry import METHODS
-from celltransfer_nb.methods.training.run import Run
+from celltransfer_nb.methods.training.run import FinishEarly, Run
 from celltransfer_nb.transfer.workers import Workers
 from tests.simulate import simulate
 
@@ -31,6 +31,18 @@ def test_a_sample_gets_what_it_would_alone(method):
     alone = [ct.annotate(cells, model, progress=False, copy=True) for cells in samples.values()]
     expected = np.concatenate([cells.obsm["celltransfer_proba"] for cells in alone])
     np.testing.assert_allclose(study.obsm["celltransfer_proba"], expected, atol=1e-4)
+
+
+def test_stop_leaves_the_later_samples_unadapted():
+    def stop(event):
+        raise FinishEarly
+
+    model = ct.train(simulate(200, seed=1), label_key="cell_type", progress=False)
+    samples = {f"s{number}": simulate(150, batch=0.5, fold=2, seed=2 + number) for number in range(8)}
+    study = ct.annotate(samples, model, progress=stop)
+    last = ct.annotate(samples["s7"], model, adapt=False, progress=False, copy=True)
+    assert study.uns["celltransfer"]["stopped"]
+    np.testing.assert_allclose(study.obsm["celltransfer_proba"][-150:], last.obsm["celltransfer_proba"], atol=1e-4)
 
 
 def test_an_interrupt_stops_the_jobs_in_hand_and_drops_the_rest():

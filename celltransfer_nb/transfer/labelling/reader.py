@@ -32,7 +32,4 @@ class Reader:
         return cls(method.to(device), columns, share, device)
 
     def read(self, cells: sparse.csr_array) -> DenseRows:
-        return DenseRows(cells, self.columns, self._prepare, self.device)
-
-    def _prepare(self, x: Tensor) -> Tensor:
-        return self.method.prepare(rescale(x, self.share), in_place=True)
+        return DenseRows(cells, self.columns, lambda x: self.method.prepare(rescale(x, self.share)), self.device)

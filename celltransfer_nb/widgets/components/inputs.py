@@ -10,13 +10,13 @@ from typing import Any
 import anywidget
 import traitlets
 
-from .chart import STATIC
+from .script import STATIC, script
 
 
 class TextBox(anywidget.AnyWidget):
     """In place of `Text` and `Combobox`. When `controls.on_enter` acts, `value` is all that was typed."""
 
-    _esm = STATIC / "text_box.js"
+    _esm = script("text_box.js")
     value = traitlets.Unicode().tag(sync=True)
     placeholder = traitlets.Unicode().tag(sync=True)
     options = traitlets.List(traitlets.Unicode()).tag(sync=True)
@@ -29,7 +29,7 @@ class TextBox(anywidget.AnyWidget):
 class LabelPicker(anywidget.AnyWidget):
     """A menu of `labels`, a box for a new name, and Relabel. `on_apply` gets None for the model's label."""
 
-    _esm = STATIC / "label_picker.js"
+    _esm = script("label_picker.js")
     labels = traitlets.List(traitlets.Unicode()).tag(sync=True)
 
     def __init__(self, on_apply: Callable[[str | None], object]) -> None:

@@ -60,4 +60,4 @@ function render({ model, el }) {
   showLabels();
 }
 
-export default { render };
+export default { initialize: keepListening, render };

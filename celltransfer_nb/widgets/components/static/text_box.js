@@ -30,4 +30,4 @@ function render({ model, el }) {
   showOptions();
 }
 
-export default { render };
+export default { initialize: keepListening, render };
