@@ -77,6 +77,18 @@ def test_a_missing_folder_is_refused_at_once(annotated, path):
         ct.explore(annotated, log_file=path / "log.json")
 
 
+def test_a_failure_to_save_shows_until_it_is_over(annotated, tmp_path):
+    (folder := tmp_path / "stick").mkdir()
+    explorer = ct.explore(annotated, log_file=folder / "log.json")
+    folder.rmdir()
+    correct(explorer, [0], "one")
+    assert "corrections are not saved" in explorer.header.value and "1 corrected cell" in explorer.footer.value
+    folder.mkdir()
+    correct(explorer, [1], "two")
+    assert "not saved" not in explorer.header.value
+    assert [entry["label"] for entry in json.loads((folder / "log.json").read_text())] == ["one", "two"]
+
+
 CORRECTION = st.tuples(st.sets(st.integers(0, 5), min_size=1), st.sampled_from(["beta", "new", None]))
 
 

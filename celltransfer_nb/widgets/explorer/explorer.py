@@ -11,6 +11,7 @@ from anndata import AnnData
 from IPython import get_ipython
 
 from ...analysis.metrics import usual_lines
+from ...errors import InputError
 from ...results.log import Correction, corrections
 from ...results.names import DEFAULT_KEY
 from ...results.thresholds import Setting
@@ -216,14 +217,22 @@ class Explorer(LiveBox):
         self._bar_row.children = [self.bar]
 
     def _draw(self) -> None:
-        if self._log_file is not None:
-            self._log_file.save()
+        self._save_log()
         self._mirror()
         self._was_shown |= bool(self._view_count)
         if self._was_shown and not self._view_count:
             return  # its output was cleared: running a cell twenty times must not leave twenty explorers at work
         for panel in (self.map, self.thresholds, self.header, self.footer, self.bar, self.details, self.tabs):
             panel.draw()
+
+    def _save_log(self) -> None:
+        """A failure must show on the page, and not keep the correction itself from showing."""
+        try:
+            if self._log_file is not None:
+                self._log_file.save()
+            self.state.log_error = ""
+        except (InputError, OSError) as error:
+            self.state.log_error = str(error)
 
     def _mirror(self) -> None:
         """Set the traits to what the state holds."""

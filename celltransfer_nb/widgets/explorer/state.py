@@ -63,6 +63,7 @@ class State:
         self.snapshot = Snapshot(self.fields.finest)
         self._checksums = self._read_checksums()
         self.variable = variable_of(query, "query")
+        self.log_error = ""  # why the last correction is not in the log file
         self.lost_variable: str | None = None  # one that held the query, once none does
         self.undone: list[Change] = []
         self._doubts_seen = 0

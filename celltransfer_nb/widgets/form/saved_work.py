@@ -105,16 +105,19 @@ class SavedWork:
         """A study's origin changes with its samples and genes, but its cells' names say which sample they are of."""
         present, prefixes = set(self._query.obs_names), tuple(f"{sample}_" for sample in samples)
         for older in self._logs(f"{self._title}.*"):
-            if _thresholds_file(older).exists():
-                shutil.copy(_thresholds_file(older), _thresholds_file(log))
             with suppress(InputError):
-                logged = {cell for entry in parse_log(older) for cell in entry["cells"]}
-                if all(cell in present for cell in logged if cell.startswith(prefixes)):
+                logged = {cell for entry in parse_log(older) for cell in entry["cells"]} if older.exists() else set()
+                of_these_samples = {cell for cell in logged if cell.startswith(prefixes)}
+                if not of_these_samples <= present or (logged and not of_these_samples):
+                    continue  # another study of the same name
+                if _thresholds_file(older).exists():
+                    shutil.copy(_thresholds_file(older), _thresholds_file(log))
+                if logged:
                     replay(self._query, older)
                     LogFile(log, self._query, DEFAULT_KEY)
-                    if logged <= present:  # or it would bring back what is undone from now on
-                        older.unlink()
-                        _thresholds_file(older).unlink(missing_ok=True)
+                if logged and logged <= present:  # or it would bring back what is undone from now on
+                    older.unlink()
+                    _thresholds_file(older).unlink(missing_ok=True)
 
 
 def plain_name(text: str) -> str:

@@ -43,6 +43,8 @@ class Header(w.HTML):
         warnings = list(self._of_run)
         if self.state.truth_error:
             warnings.append(f"No accuracy is shown: {self.state.truth_error}")
+        if self.state.log_error:
+            warnings.insert(0, f"Your latest corrections are not saved. Press Download log. {self.state.log_error}")
         if name := self.state.lost_variable:
             warnings.insert(0, REPLACED.format(name=name))
         return "".join(controls.text(warning, "warning") for warning in warnings)
