@@ -9,6 +9,7 @@ from pathlib import Path
 
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
+from tornado.web import RequestHandler
 from traitlets.config import Config
 from voila.app import Voila
 
@@ -57,8 +58,14 @@ def _config(notebook: Path, port: int) -> Config:
     config.VoilaConfiguration.update(template="celltransfer", show_tracebacks=True, file_allowlist=[])
     config.VoilaConfiguration.update(extension_allowlist=EXTENSIONS, kernel_spec_manager_class=_ThisPython)
     config.Voila.tornado_settings = {"ws_ping_interval": 0}  # a busy browser must not be taken for a closed one
+    config.VoilaConfiguration.prelaunch_hook = _let_page_end_its_kernel
     config.KernelManager.transport_encryption = "auto"
     return config
+
+
+def _let_page_end_its_kernel(request: RequestHandler, **_: object) -> None:
+    """Reading this token sets its cookie. Without that, a closed tab's Python would stay in memory."""
+    _token = request.xsrf_token
 
 
 def _write_notebook(private: Path, folder: Path) -> Path:

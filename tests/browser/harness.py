@@ -20,6 +20,7 @@ from playwright.sync_api import expect, sync_playwright
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE = int(os.environ.get("CELLTRANSFER_PATIENCE", 120))  # seconds; only a failing test waits this long
 NO_CHROMIUM = "needs Chromium on PATH (apt install chromium, brew install chromium) or `playwright install chromium`"
+SLOW_SCRIPT = "[anywidget] Failed to initialize model"  # after two seconds; `listening.js` repairs such a widget
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -123,7 +124,7 @@ class Notebook:
 
     def __init__(self, server, page, url):
         self.server, self.page, self.problems = server, page, []
-        self.allowed = []  # words of errors that a test expects the page to log
+        self.allowed = [SLOW_SCRIPT]  # words of errors that a test expects the page to log
         page.set_default_timeout(PATIENCE * 1000)
         page.on("websocket", lambda socket: self._leaves(socket.url) and self.problems.append(socket.url))
         page.route(self._leaves, lambda route: (self.problems.append(f"left: {route.request.url}"), route.abort()))

@@ -8,7 +8,6 @@ from tests.simulate import simulate
 from tests.widgets.form_user import cell_ranger_files
 
 FORM = ROOT / "tutorials/08_form.ipynb"
-TOO_SLOW = "[anywidget] Failed to initialize model"  # logged for a script that takes two seconds to load
 TYPES = ("<b>alpha</b>", "=beta", "Gamma/PP")
 
 
@@ -143,7 +142,6 @@ def test_a_slow_laptop_from_cell_rangers_files_to_coming_back(jupyter, tmp_path)
         expect(run).to_be_enabled()
 
         notebook.execute("runs = []; form._results.observe(runs.append, 'children')")
-        notebook.allowed.append(TOO_SLOW)
         with notebook.throttled():
             with notebook.busy():
                 run.dblclick()
@@ -186,7 +184,6 @@ button = Late("Before", Message(), "file.txt", lambda path: path.write_text("who
 button.label = "After"
 button"""
     with jupyter.notebook(code) as notebook:
-        notebook.allowed.append(TOO_SLOW)
         notebook.run_all()
         with notebook.page.expect_download() as download:
             notebook.page.locator(".widget-button").click()

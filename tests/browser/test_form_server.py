@@ -63,6 +63,10 @@ def test_the_whole_job_with_no_notebook(browser, served):
         assert labels["celltransfer_best"].tolist() == simulate(150, seed=2).obs["cell_type"].tolist()
         assert not outside
 
+        (first,) = psutil.Process(app.pid).children()
+        page.reload()
+        expect(page.get_by_role("button", name="Run", exact=True)).to_be_disabled()
+        first.wait(PATIENCE)
         (kernel,) = psutil.Process(app.pid).children()
         app.send_signal(signal.SIGINT)
         assert app.wait(PATIENCE) == 0

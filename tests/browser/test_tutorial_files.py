@@ -38,7 +38,6 @@ def test_your_data_after_a_restart_and_with_a_second_sample(jupyter, tmp_path):
             notebook.page.evaluate(f"{notebook.CURRENT}.content.scrollToItem({index}, 'start')")
             return Screen(notebook)
 
-        notebook.allowed.append("[anywidget] Failed to initialize model")  # logged when a script is slow to load
         notebook.run_all()
         screen = show_explorer()
         screen.legend("beta").click()

@@ -2,7 +2,7 @@
 
 /** @typedef {{ run: string, page: string, pressed: boolean, ended: boolean }} StopTraits */
 
-const runs = (globalThis.celltransferRuns ??= new Set());
+const runs = (globalThis.celltransferRuns ??= new Set()); // those that this page needs no copy of
 
 /**
  * A busy kernel reads its control channel, but not the one that widgets use.
@@ -58,7 +58,10 @@ function showCopy(model) {
   }
   const [body, button] = panel.children;
   body.innerHTML = model.get("page");
-  if (model.get("ended")) button.replaceWith(newButton("Close", () => panel.remove()));
+  if (model.get("ended")) {
+    runs.add(model.get("run")); // an earlier copy may still be loading, and must not replace this one
+    button.replaceWith(newButton("Close", () => panel.remove()));
+  }
   return watchKernel(model.widget_manager?.kernel, (state) => state === "ended" && panel.remove());
 }
 
