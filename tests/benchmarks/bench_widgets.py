@@ -57,9 +57,9 @@ def timed(notebook, act, repeats, quiet=400):
     return {name: [time[name] for time in times[1:]] for name in times[0]}
 
 
-def run_cell(notebook, code):
+def run_cell(notebook, code, *, wait=True):
     notebook.page.evaluate(f"code => {notebook.CURRENT}.model.cells.get(0).sharedModel.setSource(code)", code)
-    notebook.run_all()
+    notebook.run_all(wait=wait)
 
 
 def slider(server):
@@ -115,7 +115,7 @@ def cold(server):
             notebook.run_all()
             notebook.page.evaluate(STOPWATCH)
             started = notebook.page.evaluate("performance.now()")
-            run_cell(notebook, "ct.explore(demo)")
+            run_cell(notebook, "ct.explore(demo)", wait=False)  # the cell ends only when the charts' code is ready
             notebook.page.wait_for_selector(".ct-scatter[data-drawn]")
             mapped = notebook.page.evaluate("performance.now()")
             Screen(notebook)
