@@ -18,7 +18,7 @@ _ARGUMENT = re.compile(
 
 def program() -> int:
     """`main`, in a process of its own."""
-    gc.set_threshold(20_000)  # searching the libraries' million objects for garbage is a fifth of importing them
+    gc.set_threshold(20_000)  # searching the libraries' million objects for garbage slows their import
     return main()
 
 

@@ -128,7 +128,7 @@ def annotate(
     query
         The cells to label: counts or log data, dense or sparse, in memory, backed or lazy. Its `X` is not changed.
         A path, or several samples as `read` takes them, is read and returned with its labels. The samples of a study
-        are labelled one at a time, unless `batch_key` is given.
+        are labelled separately, unless `batch_key` is given.
     reference_or_model
         Labelled cells, which are not changed; a name from `datasets.references`, such as `"human-blood"`; marker
         lists, such as `{"B": ["MS4A1", "CD79A"], "NK": ["GNLY", "CD3E-"]}` or a table of them; or a model from

@@ -67,7 +67,7 @@ def moved(reference: Gaussians, match: Match, x: Tensor) -> Gaussians:
     A gene that tells the types apart in the reference but not in the query gets a contrast near zero, and so no say.
     """
     weights, shares = match.weights, match.sizes / match.sizes.sum()
-    squares = sum(piece.square().sum(0) for piece in x.split(256))  # a norm down the columns is eight times as slow
+    squares = sum(piece.square().sum(0) for piece in x.split(256))  # faster than a norm down the columns
     noise = floored((squares / len(x) - shares @ match.centres**2).clamp(min=0))
     middle, differences = weights @ match.expected, reference.means - weights @ reference.means
     prior = noise  # it takes a difference beyond the noise to give a gene a contrast of its own
