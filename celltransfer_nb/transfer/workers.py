@@ -1,4 +1,4 @@
-"""Two independent jobs at a time. Much of labelling a sample uses one core, however many torch is given."""
+"""Two independent jobs at a time. Much of labelling uses one core, however many torch is given."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,7 +8,7 @@ import torch
 
 from ..methods.training.run import Run
 
-MAX_WORKERS = 2  # each holds a sample in memory
+MAX_WORKERS = 2  # each holds a sample or a block in memory
 
 Result = TypeVar("Result")
 

@@ -4,6 +4,7 @@ python -m tests.benchmarks.bench_scale FOLDER [JOB ...]
 
 FOLDER keeps the generated inputs, about 14 GB. The peer's jobs need celltypist 1.7.1 and scikit-learn 1.7.
 Seconds leave out imports, and reading a file into memory; both tools label from counts.
+`celltypist_annotate` leaves out that tool's normalising too.
 Peak memory is the whole process's, input included.
 """
 
@@ -79,12 +80,17 @@ def train(path, backed=None):
     return lambda: ct.train(reference, label_key="cell_type", progress=False) and None
 
 
-def celltypist_label(path):
+def celltypist_label(path, prepared=False):
     """With feature selection, as its own models are made. It densifies every gene that its model reads."""
     celltypist = importlib.import_module("celltypist")
     model = celltypist.train(logged(ct.datasets.demo()[0]), "cell_type", feature_selection=True, n_jobs=-1)
-    query = ad.read_h5ad(path)
-    return lambda: (celltypist.annotate(logged(query), model).predicted_labels.iloc[:, 0].to_numpy(str), query)
+    query = logged(ad.read_h5ad(path)) if prepared else ad.read_h5ad(path)
+
+    def job():
+        found = celltypist.annotate(query if prepared else logged(query), model)
+        return found.predicted_labels.iloc[:, 0].to_numpy(str), query
+
+    return job
 
 
 def celltypist_train(path):
@@ -98,6 +104,7 @@ def celltypist_train(path):
 JOBS = {
     "label": (label, 100_000),
     "celltypist_label": (celltypist_label, 100_000),
+    "celltypist_annotate": (partial(celltypist_label, prepared=True), 100_000),
     "train": (train, 250_000),
     "train_backed": (partial(train, backed="r"), 250_000),
     "celltypist_train": (celltypist_train, 250_000),
@@ -115,6 +122,8 @@ def measure(name, path):
     answer = job()
     seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+    for worker in multiprocessing.active_children():  # joblib's would keep this process for five minutes
+        worker.terminate()
     accuracy = f", accuracy {(answer[0] == answer[1].obs['cell_type'].to_numpy(str)).mean():.3f}" if answer else ""
     return f"{name}: {seconds:.1f} s, peak {peak:.2f} GB{accuracy}"
 

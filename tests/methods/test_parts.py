@@ -71,7 +71,7 @@ def test_doubt_is_only_between_a_group_and_a_type_that_the_query_lacks(sizes, se
     assert not doubts.fill_diagonal_(0)[(5 * sizes >= sizes[:, None]) & (5 * sizes[:, None] >= sizes)].any()
 
 
-@given(st.integers(1, 300), st.integers(1, 25), st.integers(0, 100))
+@given(st.integers(1, 300) | st.integers(1000, 4000), st.integers(1, 25), st.integers(0, 100))
 def test_the_quick_search_finds_the_true_nearest(n_among, k, seed):
     run = Run(seed)
     points, among = run.normal(40, 5), run.normal(n_among, 5)

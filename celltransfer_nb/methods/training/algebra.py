@@ -6,7 +6,7 @@ from torch import Tensor
 
 from .run import Run
 
-_RUN = 16
+_RUN = 8
 
 
 def group_means(x: Tensor, groups: Tensor, n_groups: int) -> tuple[Tensor, Tensor]:
@@ -30,24 +30,31 @@ def squared_distances(a: Tensor, b: Tensor) -> Tensor:
 
 
 def nearest(points: Tensor, among: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """Squared distances to each point's `k` nearest, and their positions, in bounded memory.
-
-    Selecting is the slow part. So the candidates are dealt into runs, and only the `k` runs with the nearest
-    members are searched, which hold all of the `k` nearest.
-    """
-    k, n_runs = min(k, len(among)), -(-len(among) // _RUN)
-    spare = _RUN * n_runs - len(among)
+    """Squared distances to each point's `k` nearest, and their positions, in bounded memory."""
+    k, spare = min(k, len(among)), -len(among) % _RUN**2
     lengths, padded = F.pad((among**2).sum(1), (0, spare), value=torch.inf), F.pad(among, (0, 0, 0, spare))
-    offsets = n_runs * torch.arange(_RUN, device=among.device)
     distances, positions = [], []
-    for part in points.split(max(1, 1_000_000 // len(among))):
+    for part in points.split(max(1, 2_000_000 // len(among))):
         table = torch.addmm(lengths, part, padded.T, alpha=-2)
-        runs = table.view(len(part), _RUN, n_runs).amin(1).topk(min(k, n_runs), largest=False, sorted=False).indices
-        candidates = (runs[:, :, None] + offsets).flatten(1)
-        found = table.gather(1, candidates).topk(k, largest=False)
+        candidates = _smallest(table, k)
+        found = table.gather(1, candidates).sort(1)
         distances.append((found.values + (part**2).sum(1, keepdim=True)).clamp_(min=0))
         positions.append(candidates.gather(1, found.indices))
     return torch.cat(distances), torch.cat(positions)
+
+
+def _smallest(table: Tensor, k: int) -> Tensor:
+    """The columns of each row's `k` smallest values, in any order.
+
+    Selecting is slow, and taking a minimum is fast. So the columns are dealt into runs, and only the `k` runs with
+    the lowest minima are searched, which hold all of the `k` smallest.
+    """
+    n_runs, left_over = divmod(table.shape[1], _RUN)
+    if left_over or n_runs < 2 * k:
+        return table.topk(k, largest=False, sorted=False).indices
+    runs = _smallest(table.view(len(table), _RUN, n_runs).amin(1), k)
+    candidates = (runs[:, :, None] + n_runs * torch.arange(_RUN, device=table.device)).flatten(1)
+    return candidates.gather(1, table.gather(1, candidates).topk(k, largest=False, sorted=False).indices)
 
 
 def split_groups(points: Tensor, groups: Tensor, n_parts: Tensor, run: Run) -> tuple[Tensor, Tensor]:

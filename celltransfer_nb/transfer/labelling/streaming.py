@@ -1,6 +1,7 @@
 """Labelling a whole query a block at a time, in this process or on a Dask cluster."""
 
 import io
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -12,6 +13,7 @@ from torch import Tensor
 from ...methods.training.run import Run
 from ...prepare.cells import Cells
 from ...results.answers import Answers
+from ..workers import Workers
 from .labeller import Labeller, Query
 
 
@@ -19,18 +21,23 @@ def label_all(labeller: Labeller, query: Query, run: Run) -> Answers:
     n_cells, answers = query.cells.n_cells, None
     run.report("Labelling", 0, n_cells)
     chunked_by_row = hasattr(query.cells.matrix, "dask") and query.cells.matrix.numblocks[0] > 1
-    for rows, part in _with_dask(labeller, query) if chunked_by_row else _here(labeller, query):
-        answers = answers or Answers(*(np.empty((n_cells, *array.shape[1:]), array.dtype) for array in part))
-        for whole, array in zip(answers, part, strict=True):
-            whole[rows] = array
-        run.report("Labelling", rows.stop, n_cells)
+    with Workers(run) as workers:
+        for rows, part in _with_dask(labeller, query) if chunked_by_row else _here(labeller, query, workers):
+            answers = answers or Answers(*(np.empty((n_cells, *array.shape[1:]), array.dtype) for array in part))
+            for whole, array in zip(answers, part, strict=True):
+                whole[rows] = array
+            run.report("Labelling", rows.stop, n_cells)
     assert answers is not None, "a query without cells is refused earlier"
     return answers
 
 
-def _here(labeller: Labeller, query: Query) -> Iterator[tuple[slice, Answers]]:
-    for rows in query.cells.blocks():
-        yield rows, labeller(query.cells.read(rows), _batches(query, rows))
+def _here(labeller: Labeller, query: Query, workers: Workers) -> Iterator[tuple[slice, Answers]]:
+    def label(_: Run, rows: slice) -> tuple[slice, Answers]:
+        return rows, labeller(query.cells.read(rows), _batches(query, rows))
+
+    jobs = deque(workers.start(label, rows) for rows in query.cells.blocks())
+    while jobs:
+        yield jobs.popleft().result()  # a finished job would keep its answers in memory
 
 
 def _with_dask(labeller: Labeller, query: Query) -> Iterator[tuple[slice, Answers]]:
