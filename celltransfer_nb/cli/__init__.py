@@ -1,6 +1,8 @@
 """The `celltransfer` command. Nothing slow is imported until the arguments are known to be good."""
 
+import atexit
 import gc
+import os
 import re
 import signal
 import sys
@@ -17,9 +19,21 @@ _ARGUMENT = re.compile(
 
 
 def program() -> int:
-    """`main`, in a process of its own."""
-    gc.set_threshold(20_000)  # searching the libraries' million objects for garbage slows their import
-    return main()
+    """`main`, in a process of its own. Most of a small job's time goes to loading and unloading libraries."""
+    gc.set_threshold(100_000)  # their million objects need no search for garbage
+    sys.modules["dask"] = None  # type: ignore[assignment]  # no command uses it, but anndata would load it
+    codes: list[int] = []
+    atexit.register(_end_without_unloading, codes)  # registered first, it runs after the libraries' own clean-up
+    codes.append(main())
+    return codes[0]
+
+
+def _end_without_unloading(codes: list[int]) -> None:
+    """With no code, an exception is on its way out, and Python ends as usual."""
+    if codes:
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+        os._exit(codes[0])
 
 
 def main(argv: Sequence[str] | None = None) -> int:

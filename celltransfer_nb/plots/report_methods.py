@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from ..methods.constants import ADAPTABLE_CELLS
 from ..results.fields import Fields
-from ..results.names import CORRECTED, SPREAD, UNKNOWN
-from ..transfer.references.seeds import COLUMN as MARKER_COLUMN
+from ..results.names import CORRECTED, MARKER_COLUMN, SPREAD, UNKNOWN
 
 METHOD_PHRASES = {
     "consensus": "the consensus method, which models each type as a Gaussian distribution",

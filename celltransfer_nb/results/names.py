@@ -3,6 +3,7 @@
 FORMAT_VERSION = 4
 DEFAULT_KEY = "celltransfer"
 UNKNOWN = "Unknown"
+MARKER_COLUMN = "markers"  # the `label_key` that is recorded where marker lists were the reference
 UNSURE, NOVEL, EMPTY, CORRECTED, DOUBLET, SPREAD = REASONS = (
     "unsure between types",
     "unlike the reference",

@@ -26,6 +26,18 @@ def test_help_loads_no_slow_library():
     )
 
 
+def test_the_program_reports_without_torch_and_ends_with_its_code_after_cleaning_up(run):
+    assert run(f"annotate {PAIR} -q")[0] == 0
+    script = (
+        "import atexit, sys; from celltransfer_nb import cli; main = cli.main\n"
+        "cli.main = lambda: atexit.register(lambda: print('torch' in sys.modules, end='')) and main()\n"
+        "sys.exit(cli.program())"
+    )
+    for file, code in {"query_labelled.h5ad": 0, "query.h5ad": 1}.items():
+        ended = subprocess.run([sys.executable, "-c", script, "report", file], capture_output=True, text=True)
+        assert (ended.returncode, ended.stdout) == (code, "False")
+
+
 def test_the_demo_prints_its_figures(run):
     code, out, err = run("demo -m linear -q")
     assert (code, err) == (0, "")

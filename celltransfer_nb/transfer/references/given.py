@@ -10,6 +10,7 @@ from ...datasets import catalogue, ready_made
 from ...errors import InputError
 from ...prepare.matrix.expression import Expression
 from ...prepare.notes import Note
+from ...results.names import MARKER_COLUMN
 from . import seeds
 from .marker_lists import Marker, are_markers, read_markers
 
@@ -72,7 +73,7 @@ def _from_markers(markers: list[Marker], query: Expression | None) -> Given:
             "which returns the model with return_model=True, or use train(markers, genes=query)."
         )
     cells, notes = seeds.seed_cells(markers, query)
-    return Given(cells, seeds.COLUMN, {"scale": "scaled" if query.scaled else "log1p"}, notes, markers)
+    return Given(cells, MARKER_COLUMN, {"scale": "scaled" if query.scaled else "log1p"}, notes, markers)
 
 
 def name_of(reference: OneReference, otherwise: str) -> str:

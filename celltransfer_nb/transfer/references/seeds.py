@@ -21,10 +21,10 @@ from ...prepare.genes.symbols import fold
 from ...prepare.matrix.expression import Expression
 from ...prepare.notes import Note, listed, some, spread
 from ...prepare.pairing import prepare_reference
+from ...results.names import MARKER_COLUMN
 from ..labelling.sampling import sample_cells
 from .marker_lists import Marker
 
-COLUMN = "markers"
 MAX_SEEDS = 3000
 WHOLE_TRANSCRIPTOME = 15_000  # genes
 MADE_UP_LEVEL = 30  # counts per 10,000, on top of ten times the query's mean
@@ -32,7 +32,7 @@ LISTED = 40
 
 
 def seed_cells(markers: list[Marker], query: Expression) -> tuple[AnnData, list[Note]]:
-    """Log values, or scaled ones if the query's are, with their types in `COLUMN`."""
+    """Log values, or scaled ones if the query's are, with their types in `MARKER_COLUMN`."""
     cells, run = prepare_reference(query)[0], Run()
     lists, types, missing = on_genes(markers, cells.space)
     if len(types) < 2:
@@ -48,7 +48,7 @@ def seed_cells(markers: list[Marker], query: Expression) -> tuple[AnnData, list[
     labels = pd.Categorical.from_codes(np.r_[seeds.numpy()[rows], unseen], types)
     reference = AnnData(
         sparse.vstack([values[rows], _stand_ins(values, lists, unseen)], format="csr"),
-        pd.DataFrame({COLUMN: labels}).rename(index=str),
+        pd.DataFrame({MARKER_COLUMN: labels}).rename(index=str),
         pd.DataFrame(index=cells.space.names),
     )
     sizes = Counter(types[seed] for seed in seeds.tolist() if seed >= 0)
