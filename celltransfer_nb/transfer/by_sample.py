@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Future
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,15 +10,17 @@ from scipy import sparse
 from ..methods.adaptation.neighbours import NeighbourGraph
 from ..methods.training.run import Run
 from ..prepare.cells import Cells
-from ..prepare.matrix.rows import Rows, row_range
+from ..prepare.matrix.rows import row_range
 from ..prepare.notes import Note, some
 from ..results.answers import Answers
-from .labelling.labeller import PIECE_CELLS, Query
+from .labelling.labeller import Query, in_pieces
 from .labelling.notes import cell_counts
 from .labelling.querying import Labelled, label_query
 from .labelling.sampling import sample_cells
 from .models.model import Model
 from .workers import Workers
+
+HELD_BLOCKS = 2
 
 
 def label_by_sample(
@@ -54,18 +55,28 @@ def label_by_sample(
 
 
 class _SampleCells(Cells):
-    """Some of a study's cells, normalised once and held in memory, with the genes matched as for all."""
+    """Some of a study's cells, with the genes matched as for all.
+
+    A small sample is normalised once and held. A large one is read a block at a time, so that the samples in hand
+    take a bounded amount of memory.
+    """
+
+    matrix = None
 
     def __init__(self, study: Cells, rows: np.ndarray) -> None:
-        source = study.expression
         self.space, self.present, self.n_cells = study.space, study.present, len(rows)
-        self._values = study.read(rows)
-        self.expression = replace(source, rows=Rows(self._values), cell_names=source.cell_names[rows])
+        self._study, self._rows, self._step = study, rows, study.expression.rows.block_rows
+        self._held = study.read(rows) if len(rows) <= HELD_BLOCKS * self._step else None
+
+    def blocks(self) -> Iterator[slice]:
+        return (slice(start, min(start + self._step, self.n_cells)) for start in range(0, self.n_cells, self._step))
 
     def read(self, rows: slice | np.ndarray) -> sparse.csr_array:
+        if self._held is None:
+            return self._study.read(self._rows[rows])
         if isinstance(rows, slice):
-            return row_range(self._values, *rows.indices(self.n_cells)[:2])
-        return self._values if len(rows) == self.n_cells else self._values[rows]
+            return row_range(self._held, rows.start, rows.stop)
+        return self._held if len(rows) == self.n_cells else self._held[rows]
 
 
 def _label_rows(
@@ -73,8 +84,8 @@ def _label_rows(
 ) -> Labelled:
     own = {name: Query(_SampleCells(query.cells, rows), None) for name, query in queries.items()}
     part = label_query(model, own, run, adapt=adapt)
-    pieces = (own[model.lead_name].cells.read(slice(at, at + PIECE_CELLS)) for at in range(0, len(rows), PIECE_CELLS))
-    project = axes.result().project
+    cells, project = own[model.lead_name].cells, axes.result().project
+    pieces = (piece for block in cells.blocks() for _, piece in in_pieces(cells.read(block)))
     components = np.concatenate([project(model.scorer.capped_cells(piece)).cpu().numpy() for piece in pieces])
     return part._replace(answers=part.answers._replace(components=components))
 

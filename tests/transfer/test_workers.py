@@ -9,6 +9,9 @@ import torch
 import celltransfer_nb as ct
 from celltransfer_nb.methods.registry import METHODS
 from celltransfer_nb.methods.training.run import FinishEarly, Run
+from celltransfer_nb.prepare.cells import Cells
+from celltransfer_nb.prepare.matrix import rows
+from celltransfer_nb.transfer.labelling import sampling
 from celltransfer_nb.transfer.workers import Workers
 from tests.simulate import simulate
 
@@ -31,6 +34,21 @@ def test_a_sample_gets_what_it_would_alone(method):
     alone = [ct.annotate(cells, model, progress=False, copy=True) for cells in samples.values()]
     expected = np.concatenate([cells.obsm["celltransfer_proba"] for cells in alone])
     np.testing.assert_allclose(study.obsm["celltransfer_proba"], expected, atol=1e-4)
+
+
+def test_a_large_sample_is_never_read_whole_and_gets_what_it_would_if_held(monkeypatch):
+    model = ct.train(simulate(200, seed=1), label_key="cell_type", progress=False)
+    samples = {f"s{number}": simulate(400, batch=0.2 * number, fold=2, seed=2 + number) for number in range(2)}
+    monkeypatch.setattr(sampling, "SAMPLE_CELLS", 150)
+    held = ct.annotate(samples, model, progress=False)
+
+    sizes, read = [], Cells.read
+    monkeypatch.setattr(Cells, "read", lambda *given: sizes.append((found := read(*given)).shape[0]) or found)
+    monkeypatch.setattr(rows, "BLOCK_ROWS", 70)
+    streamed = ct.annotate(samples, model, progress=False)
+    assert max(sizes) == 150
+    for name in ("celltransfer_proba", "celltransfer_pca"):
+        np.testing.assert_allclose(streamed.obsm[name], held.obsm[name], atol=1e-4)
 
 
 def test_stop_leaves_the_later_samples_unadapted():

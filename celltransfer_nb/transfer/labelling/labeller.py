@@ -1,5 +1,6 @@
 """A model fitted to one query, which can then label any block of its cells independently."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,6 +30,12 @@ from .sampling import sample_cells
 PIECE_CELLS = 512  # dense pieces of this size stay in the processor's cache
 
 
+def in_pieces(cells: sparse.csr_array) -> Iterator[tuple[slice, sparse.csr_array]]:
+    for start in range(0, cells.shape[0], PIECE_CELLS):
+        stop = min(start + PIECE_CELLS, cells.shape[0])
+        yield slice(start, stop), row_range(cells, start, stop)
+
+
 @dataclass(frozen=True)
 class Query:
     cells: Cells  # on one classifier's genes
@@ -51,11 +58,9 @@ class Labeller:
     @torch.no_grad()
     def __call__(self, cells: sparse.csr_array, batches: Tensor | None) -> Answers:
         parts = []
-        for start in range(0, cells.shape[0], PIECE_CELLS):
-            stop = min(start + PIECE_CELLS, cells.shape[0])
-            piece = row_range(cells, start, stop)
+        for rows, piece in in_pieces(cells):
             x, neighbourhood = self.reader.read(piece).whole(), self.graph.locate(self.adapted.capped_cells(piece))
-            parts.append(self.label(piece, x, neighbourhood, None if batches is None else batches[start:stop]))
+            parts.append(self.label(piece, x, neighbourhood, None if batches is None else batches[rows]))
         return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
     def label(
