@@ -104,6 +104,21 @@ def test_spellings_of_one_name_are_alike_and_opposites_are_not():
     assert len(set(map(gist, others))) == len(others)
 
 
+@pytest.mark.parametrize(
+    ("positive", "negative", "in_words"),
+    [
+        ("Ly6c+ monocyte", "Ly6c- monocyte", "Ly6c-negative monocytes"),
+        ("IgD+ B", "IgD\u2212 B", "B_IgD_neg"),
+        ("CD4(+) T", "CD4(-) T", "CD4- T"),
+        ("CD14+CD16+", "CD14-CD16+", "CD14- CD16+"),
+        ("CD4+CD8-", "CD4-CD8-", "CD4-negative, CD8-negative"),
+        ("HLA-DR+ T", "HLA-DR- T", "HLA DR neg T"),
+    ],
+)
+def test_a_minus_after_any_marker_makes_another_name(positive, negative, in_words):
+    assert gist(positive) != gist(negative) == gist(in_words)
+
+
 def test_siblings_are_closer_in_colour_than_other_types():
     parents = {f"{parent}{child}": parent for parent in "abcd" for child in range(3)}
     colors = tree_colors([(parent, child) for child, parent in parents.items()])

@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
-_NEGATIVE = re.compile(r"[\s-]+neg(?:ative)?\b|(?<=\d)[-\u2212](?![^\W_])")
+_MINUS = str.maketrans("\u2212\u2013", "--")
+_NEGATIVE = re.compile(r"[\s-]+neg(?:ative)?\b|(?<=\w)-(?!\w)|\s?\(-\)")
+# In "cd14-cd16+" the hyphen is a minus, since the next marker has a sign. In "hla-dr+" and "sca-1+" it is not.
+_MINUS_WITHIN = re.compile(r"(\d[a-z]*)-(?=[a-z][^\s+]*(?:\+|-(?!\w)))")
 _DEGREE = re.compile(r"[\s-]+(?=(?:high|hi|low|lo|bright|dim)\b)")
 _FILLERS = frozenset({"cell", "cells", "positive", "pos"})
 _GREEK = str.maketrans({"\u03b1": " alpha ", "β": " beta ", "\u03b3": " gamma ", "δ": " delta ", "ε": " epsilon "})
@@ -35,7 +38,8 @@ def gist(name: str) -> str:
 
 
 def words_of(name: str) -> list[str]:
-    text = unicodedata.normalize("NFKC", name).casefold().translate(_GREEK).replace("_", " ")
+    text = unicodedata.normalize("NFKC", name).casefold().translate(_GREEK | _MINUS).replace("_", " ")
+    text = _MINUS_WITHIN.sub(r"\1- ", text)
     text = _DEGREE.sub("", _NEGATIVE.sub("neg", text))  # these stay with their marker
     return [_singular(word) for word in re.findall(r"[^\W_]+", text) if word not in _FILLERS]
 
