@@ -13,13 +13,17 @@ from ..errors import InputError
 from ..prepare.notes import some
 
 _CHECKED = ("X", "layers", "raw", "obs", "var")
+_TOO_WIDE_FOR_CHANCE = 10  # rows and columns; a last chunk of fewer may hold only silent genes or empty cells
 _TOO_FULL_FOR_CHANCE = 50  # values in a neighbouring chunk
 
 Position = tuple[int, ...]
 
 
 def check_chunks(path: Path, root: zarr.Group) -> str | None:
-    """Raise InputError for a chunk that cannot be zeros. Return a warning for one that is unlikely to be."""
+    """Raise InputError for a chunk that cannot be zeros, or a hole in a matrix. Return a warning for other holes.
+
+    A hole in a column is often true: two batches of one size end where the chunks do, and the first has the code 0.
+    """
     doubtful: list[str] = []
     for group, array in _arrays(root, [name for name in _CHECKED if name in root]):
         grid = [-(-length // step) for length, step in zip(array.shape, _steps(array), strict=True)]
@@ -29,7 +33,13 @@ def check_chunks(path: Path, root: zarr.Group) -> str | None:
         for at, file in absent.items():
             if _cannot_be_empty(group, array, at):
                 raise InputError(f"{path.name} lacks its file {file}, so values are lost. Copy the whole store again.")
-            if len(doubtful) < 3 and _is_hole(array, at, stored):
+            is_block = array.ndim == 2 and min(_extent(array, at)) >= _TOO_WIDE_FOR_CHANCE
+            if (is_block or len(doubtful) < 3) and _is_hole(array, at, stored):
+                if is_block:
+                    raise InputError(
+                        f"{path.name} lacks its file {file}, which leaves a hole in the matrix. Copy the whole store "
+                        "again. If those values really are all zero, open it with anndata.read_zarr."
+                    )
                 doubtful.append(file)
     if not doubtful:
         return None
@@ -50,6 +60,10 @@ def _arrays(group: zarr.Group, names: list[str]) -> Iterator[tuple[zarr.Group, z
 
 def _steps(array: zarr.Array) -> tuple[int, ...]:
     return array.shards or array.chunks
+
+
+def _extent(array: zarr.Array, at: Position) -> list[int]:
+    return [min(step, length - n * step) for n, step, length in zip(at, _steps(array), array.shape, strict=True)]
 
 
 def _cannot_be_empty(group: zarr.Group, array: zarr.Array, at: Position) -> bool:

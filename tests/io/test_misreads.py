@@ -166,11 +166,19 @@ def test_a_zarr_store_that_lost_a_chunk_is_refused(name, chunk, backed, tmp_path
         ct.read(path, backed=backed)
 
 
-def test_a_hole_in_a_dense_zarr_matrix_is_pointed_out(tmp_path):
+@pytest.mark.parametrize("backed", [False, True])
+def test_a_hole_in_a_dense_zarr_matrix_is_refused(backed, tmp_path):
     path = tmp_path / "cells.zarr"
     lose(store(path, COUNTS), path, "X", (1, 1))
+    with pytest.raises(ct.InputError, match=r"hole in the matrix\. Copy the whole store"):
+        ct.read(path, backed=backed)
+
+
+def test_a_silent_gene_with_a_chunk_to_itself_is_read(tmp_path):
+    counts = np.c_[COUNTS, np.zeros(60, "f4")]
+    store(tmp_path / "cells.zarr", counts)
     with pytest.warns(ct.InputWarning, match="read as zeros"):
-        ct.read(path)
+        np.testing.assert_array_equal(ct.read(tmp_path / "cells.zarr").X, counts)
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix])
