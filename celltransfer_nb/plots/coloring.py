@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..analysis.expression import all_genes
+from ..analysis.expression import all_genes, own_name
 from ..errors import InputError
 from ..palette import type_colors
 from ..prepare.cells import Cells
@@ -64,6 +64,11 @@ def column_values(adata: AnnData, name: str) -> Values:
     return column.to_numpy(float, na_value=np.nan)
 
 
+def own_spelling(fields: Fields, cells: Cells, gene: str) -> str:
+    """What these cells call a gene that may be spelled as in another species: for a mouse, INS is Ins2."""
+    return own_name(cells, gene, [str(name) for name in fields.finest.genes.ravel()])
+
+
 def gene_values(cells: Cells, gene: str, rows: np.ndarray | None = None) -> np.ndarray | None:
     """A gene's log expression in `rows` or all cells, or None if there is no such gene. Capitals only break a tie."""
     names = pd.Index(cells.space.names)
@@ -81,7 +86,8 @@ def values_of(fields: Fields, color: str) -> Values:
         return BUILT_IN[color](fields)
     if color in fields.query.obs:
         return column_values(fields.query, color)
-    if (values := gene_values(all_genes(fields.query, key=fields.key), color)) is None:
+    cells = all_genes(fields.query, key=fields.key)
+    if (values := gene_values(cells, own_spelling(fields, cells, color))) is None:
         raise InputError(f"{color!r} is not a gene or an obs column of the query, nor one of {', '.join(BUILT_IN)}.")
     return values
 

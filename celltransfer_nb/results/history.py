@@ -139,6 +139,15 @@ class History:
         self._hold(self._codes, self._texts)
         return change
 
+    def remove(self, step: Step, rows: np.ndarray) -> None:
+        """Take one step away from these cells, whatever came after it."""
+        rows, unwanted = rows[self._codes[rows] >= 0], str(step)
+        old_codes, places = np.unique(self._codes[rows], return_inverse=True)
+        kept = [[own for own in self._texts[code].split(SEPARATOR) if own != unwanted] for code in old_codes]
+        codes = self._codes.astype(np.int32)
+        codes[rows] = len(self._texts) + places
+        self._hold(codes, [*self._texts, *map(SEPARATOR.join, kept)])
+
     def _last_steps(self) -> list[str]:
         return [text.rpartition(SEPARATOR)[2] for text in self._texts]
 

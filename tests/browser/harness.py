@@ -98,6 +98,8 @@ class Server:
         Leaving the block fails if the page logged an error or asked for anything that is not on loopback.
         """
         name = f"{secrets.token_hex(4)}.ipynb"
+        for kept in self.folder.glob("corrections/explorer-*"):  # or the last notebook's clicks would come back
+            kept.unlink()
         if isinstance(cells[0], Path):
             shutil.copy(cells[0], self.folder / name)
         else:

@@ -97,6 +97,20 @@ def test_a_readout_takes_percentages_and_shares(notebook, screen):
         notebook.execute("explorer.selection = []")
 
 
+def test_a_busy_kernel_moves_only_the_line_that_was_slid(notebook, screen):
+    moved = "[kind for kind, line in zip(F.types, F.thresholds.confidence) if line != 0.58]"
+    notebook.execute("explorer.set_threshold(); explorer.thresholds.type_menu.label = 'beta'")
+    expect(screen.menu("Unknown line for").locator("option:checked")).to_have_text("beta")
+    with notebook.busy():
+        screen.drag_slider("Confidence below", 40)
+        screen.choose("Unknown line for", "alpha")
+        expect(screen.handle("Confidence below")).to_be_hidden()
+    expect(screen.handle("Confidence below")).to_be_visible()
+    notebook.wait_for("explorer.state.fields.thresholds.confidence.max() > 0.7")
+    assert notebook.execute("F = explorer.state.fields", moved) == ["beta"]
+    screen.choose("Unknown line for", "all types")
+
+
 def test_the_explorer_follows_a_cell_and_says_when_its_query_is_replaced(notebook, screen):
     notebook.execute("query.obs['leiden'] = 'old'; explorer.color_by('leiden')")
     expect(screen.legend("old")).to_be_visible()

@@ -79,12 +79,16 @@ def test_a_click_on_the_curve_keeps_the_lines_of_single_types(query, own):
         record = query.uns["celltransfer"]
         return dict(zip(record["types"], record["thresholds"]["outlier_fraction"], strict=True))
 
+    def click_at(fraction):
+        curve = explorer.thresholds.curve
+        pick(curve, **rows(curve, "points")[0] | {"outlier_fraction": fraction})
+
     explorer = ct.explore(query)
     explorer.set_threshold(own)
-    pick(explorer.thresholds.curve, outlier_fraction=0.1)
+    click_at(0.1)
     assert fractions() == dict.fromkeys(TYPES, 0.1) | own
     explorer.thresholds.type_menu.label = "beta"
-    pick(explorer.thresholds.curve, outlier_fraction=0.4)
+    click_at(0.4)
     assert fractions() == dict.fromkeys(TYPES, 0.1) | own | {"beta": 0.4}
 
 
@@ -220,3 +224,14 @@ def test_a_human_marker_colours_a_mouse_query():
     pick(explorer.tabs.views["Markers"].body.children[0], gene="INS")
     assert explorer.map.gene_box.value in ("Ins1", "Ins2")
     assert np.nanmean(explorer.map.values[explorer.selection]) > 3
+
+
+def test_a_typed_gene_may_be_spelled_as_in_the_references_species():
+    reference, query = (cells[::6].copy() for cells in ct.datasets.demo())
+    ct.annotate(query, reference, label_key="cell_type", method="linear", progress=False)
+    explorer = ct.explore(query, reference=reference)
+    explorer.map.gene_box._handle_custom_msg({"event": "submit", "value": "INS"}, [])
+    of_query, of_reference = explorer.map.values[: query.n_obs], explorer.map.values[query.n_obs :]
+    assert explorer.map.gene_box.value == "Ins2"
+    assert ((of_query > 0) == (query[:, "Ins2"].X.toarray().ravel() > 0)).all() and (of_reference > 5).any()
+    assert ct.pl.embedding(query, "INS").to_dict()

@@ -74,6 +74,18 @@ def test_a_downloaded_result_brings_its_work_to_another_folder(form, tmp_path, m
     assert work_on(opened(name).query) == work_on(form.query)
 
 
+def test_a_correction_in_the_chosen_file_stays_undone(form, tmp_path, monkeypatch):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    name = download(form, "Everything (h5ad)", elsewhere).name
+    ct.write(ct.read("reference.h5ad"), elsewhere / "reference.h5ad")
+    monkeypatch.chdir(elsewhere)
+    opened(name).explorer.bar.undo.click()
+    again = opened(name)
+    assert not again.explorer.corrections
+    exec(shown_python(again), {})
+    assert not ct.corrections(ct.read("query_labelled_labelled.h5ad"))
+
+
 def test_the_python_repeats_the_work_twice_and_replaces_no_other_file(form, tmp_path):
     (tmp_path / "query_labelled.h5ad").write_bytes(b"mine")
     form.explorer.novelty = 0.35

@@ -82,7 +82,7 @@ def test_a_failure_to_save_shows_until_it_is_over(annotated, tmp_path):
     explorer = ct.explore(annotated, log_file=folder / "log.json")
     folder.rmdir()
     correct(explorer, [0], "one")
-    assert "corrections are not saved" in explorer.header.value and "1 corrected cell" in explorer.footer.value
+    assert "changes are not saved" in explorer.header.value and "1 corrected cell" in explorer.footer.value
     folder.mkdir()
     correct(explorer, [1], "two")
     assert "not saved" not in explorer.header.value

@@ -1,6 +1,5 @@
 """One screen of linked views on an annotated query."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +18,7 @@ from ..components import controls
 from ..components.chart import assets
 from ..components.live import LiveBox
 from .cards import Cards
-from .log_file import LogFile
+from .kept_work import KeptWork, LogPath, kept_work
 from .panels.cell_map import MapPanel
 from .panels.corrections import CorrectionBar
 from .panels.selection import SelectionPanel
@@ -44,13 +43,14 @@ def explore(
     level: str | None = None,
     layout: str | None = None,
     color: str = "label",
-    log_file: str | os.PathLike[str] | None = None,
+    log_file: LogPath = None,
     key: str = DEFAULT_KEY,
 ) -> "Explorer":
     """See why each cell got its label, move the Unknown line, and correct what is wrong.
 
     The explorer shows when it is the last thing in a notebook's cell. Thresholds and corrections are written to
-    `query` as they change; selections, layouts and colours are not.
+    `query` as they change; selections, layouts and colours are not. Those that you make on the page are also saved
+    in the folder `corrections`, and come back when you run the notebook again.
 
     Parameters
     ----------
@@ -78,8 +78,8 @@ def explore(
     color
         The first colouring: "label", "confidence", "novelty", an `obs` column or a gene.
     log_file
-        A JSON file that keeps the corrections as they are made. Those that it already holds are made again first, so
-        a new kernel goes on where the last one ended.
+        A JSON file of your choice in place of that folder. It also keeps the corrections that code makes, and holds
+        for any reference. With False, nothing is saved or brought back.
     key
         The `key_added` that `annotate` was given.
     """
@@ -112,14 +112,17 @@ class Explorer(LiveBox):
         level: str | None = None,
         layout: str | None = None,
         color: str = "label",
-        log_file: str | os.PathLike[str] | None = None,
+        log_file: LogPath | KeptWork = None,
         key: str = DEFAULT_KEY,
         **options: Any,
     ) -> None:
         """The options are those of `explore`."""
         super().__init__([assets()], _view_count=0)  # first, so that Vega is bundled while the cells are laid out
-        self._log_file = None if log_file is None else LogFile(log_file, query, key)
         self.query, self.state = query, State(query, key, Options(**options), level)
+        self._work = log_file if isinstance(log_file, KeptWork) else kept_work(query, key, log_file)
+        if self._work is not None and self._work.restored:
+            self.state.refresh()
+            self.state.restored = self._work.restored
         self._was_shown = self._mirroring = False
         self._listed: np.ndarray | None = None
         self._build(layout or ("auto" if self.state.reference is None else "After alignment"), color)
@@ -228,8 +231,9 @@ class Explorer(LiveBox):
     def _save_log(self) -> None:
         """A failure must show on the page, and not keep the correction itself from showing."""
         try:
-            if self._log_file is not None:
-                self._log_file.save()
+            if self._work is not None:
+                self._work.save(by_hand=self.state.is_by_hand)
+                self.state.log_file = self._work.place
             self.state.log_error = ""
         except (InputError, OSError) as error:
             self.state.log_error = str(error)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from anndata import AnnData, ImplicitModificationWarning
 
-from ...analysis.expression import all_genes, own_name
 from ...analysis.metrics import Truth
 from ...analysis.selection import doubtful_groups
 from ...analysis.spreading import spread
@@ -63,7 +62,9 @@ class State:
         self.snapshot = Snapshot(self.fields.finest)
         self._checksums = self._read_checksums()
         self.variable = variable_of(query, "query")
-        self.log_error = ""  # why the last correction is not in the log file
+        self.is_by_hand = False  # while a change from the page is being made
+        self.log_file, self.log_error = "", ""  # where the work is saved, and why the last change is not there
+        self.restored = ""  # what was brought back from that file
         self.lost_variable: str | None = None  # one that held the query, once none does
         self.undone: list[Change] = []
         self._doubts_seen = 0
@@ -124,11 +125,16 @@ class State:
         self._doubts_seen = place + 1
 
     def pick_gene(self, gene: str) -> None:
-        """The gene may be spelled as in a reference of another species."""
-        stored = [str(name) for name in self.fields.finest.genes.ravel()]
-        with suppress(InputError):  # a query that was saved without its expression
-            gene = own_name(all_genes(self.query, key=self.key), gene, stored)
         self.on_gene_picked(gene)
+
+    def by_hand(self, change: Callable[..., object], *args: Any, **kwargs: Any) -> None:
+        """Make a change that comes from the page. Unlike one by code, running the notebook will not make it again."""
+        self._follow_annotation()
+        self.is_by_hand = True
+        try:
+            change(*args, **kwargs)
+        finally:
+            self.is_by_hand = False
 
     def set_threshold(
         self, outlier_fraction: Setting = None, *, min_confidence: Setting = None, novelty: float | None = None

@@ -19,6 +19,7 @@ from ..components.chart import assets
 from ..components.inputs import InputRules
 from ..components.live import LiveBox
 from ..explorer.explorer import Explorer
+from ..explorer.threshold_file import thresholds_of
 from ..monitor.monitor import Monitor
 from .job import Job
 from .layout import FIELD, heading
@@ -26,7 +27,7 @@ from .listing import Listing
 from .picker import Suggestion
 from .references import ReferenceStep
 from .results import Results
-from .saved_work import SavedWork, plain_name, thresholds_of
+from .saved_work import SavedWork, plain_name
 from .source import Source
 from .wording import FormMessage
 

@@ -23,11 +23,13 @@ class Job:
 
     def python(self, afterwards: str = "", log: Path | None = None) -> str:
         """`afterwards` are the lines for what a person changed."""
+        # Before the writing, since it takes away a correction in the query's file that was undone in the form.
         log_file = f", log_file={log.as_posix()!r}" if log else ""
         return (
             f"import celltransfer_nb as ct\n\n{self._labelling}{afterwards}"
+            f"explorer = ct.explore(query{log_file})\n"
             f"ct.write(query, {self._free_output()!r}, overwrite=True)\n"
-            f"ct.explore(query{log_file})"
+            "explorer"
         )
 
     @property

@@ -15,7 +15,7 @@ from ...transfer.annotate import train
 from ...transfer.models.model import Model
 from ..components import controls
 from ..components.file_buttons import Download
-from ..explorer.explorer import explore
+from ..explorer.explorer import Explorer
 from .job import Job
 from .layout import WRAPPING, heading
 from .saved_work import SavedWork
@@ -29,7 +29,7 @@ class Results(widgets.VBox):
 
     def __init__(self, job: Job, model: Model, work: SavedWork, changed: Callable[[], None]) -> None:
         self.job, self.model, self.work, self.fields = job, model, work, Fields(job.query)
-        self.explorer = explore(job.query, model=model, log_file=work.log)
+        self.explorer = Explorer(job.query, model=model, log_file=work)
         self.notices, self.message = [FormMessage(), FormMessage()], FormMessage()
         save = partial(write, job.query)
         files: list[tuple[str, str, Callable[[Path], None]]] = [
@@ -99,8 +99,6 @@ class Results(widgets.VBox):
         controls.close(self)
 
     def _keep_up(self) -> None:
-        with self.message.catching():
-            self.work.save()
         self._draw_explorer()
         self._offer_training()
         self._changed()

@@ -18,11 +18,12 @@ _IN_THE_FORM = {
     r"is neither a zarr store nor holds a matrix": "holds no matrix",
     r"Name one of them, or list": "Choose one of them, or list",
     r"Name the file or folder that has one": "Choose the file or folder that has one",
-    r"Choose another log_file": "Move that file out of the folder “corrections”, and press Run again",
+    r"Move it away, or choose another log_file": "Move that file out of its folder, and press Run again",
     # Values and genes
     r", or pass the right scale=|; scale= overrides this": "",
     r", and no column of var names them\. Set var_names to": ". Save the file with",
     r"; ct\.with_orthologues takes a table for others": "",
+    r" If both sides hold a similar mix of types, .*": "",
     r"Choose another key_added": "Rename that in the file, or delete it",
     r"pass the reference itself to annotate, or use train\(reference, genes=query\)": (
         "choose the model's own reference instead of the model"

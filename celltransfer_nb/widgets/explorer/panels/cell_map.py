@@ -7,7 +7,7 @@ import ipywidgets as w
 import numpy as np
 import pandas as pd
 
-from ....analysis.expression import all_genes
+from ....analysis.expression import all_genes, own_name
 from ....analysis.layouts import layout as layouts
 from ....analysis.selection import describe_cell, inside
 from ....errors import InputError
@@ -76,6 +76,7 @@ class MapPanel(w.VBox):
 
     def try_gene(self, gene: str) -> bool:
         """Colour by a gene, or say that there is none of that name."""
+        gene = coloring.own_spelling(self.fields, self._genes, gene)
         if (values := coloring.gene_values(self._genes, gene)) is None:
             self._say(f"The query has no gene named {gene}.")
             return False
@@ -200,7 +201,9 @@ class MapPanel(w.VBox):
         return None
 
     def _reference_gene(self, gene: str) -> np.ndarray | None:
-        return coloring.gene_values(self._reference_genes, gene, self.fields.reference.row)
+        cells, names = self._reference_genes, self._genes.space.names
+        gene = gene and own_name(cells, gene, names[:: 1 + len(names) // 500].tolist())  # enough to tell the species
+        return coloring.gene_values(cells, gene, self.fields.reference.row)
 
     @functools.cached_property
     def _reference_genes(self) -> Cells:
@@ -227,7 +230,7 @@ class MapPanel(w.VBox):
         elif event == "clear":
             state.select([])
         elif event in ("undo", "redo"):
-            getattr(state, event)()
+            state.by_hand(getattr(state, event))
 
     def _facts(self, cell: int) -> dict[str, str]:
         if (place := cell - self.fields.query.n_obs) < 0:

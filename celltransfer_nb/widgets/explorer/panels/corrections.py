@@ -1,6 +1,7 @@
 """Relabelling the selection."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import ipywidgets as w
@@ -22,8 +23,9 @@ class CorrectionBar(w.HBox):
             "Most doubtful", state.select_doubtful, "Select the most doubtful group; again for the next"
         )
         self.picker = LabelPicker(self._relabel)
-        self.spread = controls.button("Spread", state.spread, "Give your labels to the cells that are like them")
-        self.undo, self.redo = controls.button("Undo", state.undo), controls.button("Redo", state.redo)
+        spread, undo, redo = (partial(state.by_hand, change) for change in (state.spread, state.undo, state.redo))
+        self.spread = controls.button("Spread", spread, "Give your labels to the cells that are like them")
+        self.undo, self.redo = controls.button("Undo", undo), controls.button("Redo", redo)
         self.message = Message()
         self.download = Download("Download log", self.message, "corrections.json", self._save_log)
         self._given: list[str | None] = []  # the label of the last Relabel, until anything else happens
@@ -47,7 +49,7 @@ class CorrectionBar(w.HBox):
         if label in self._given:  # pressed again, because a busy kernel gave no sign
             return
         with self.message.catching():
-            self.state.relabel(label)
+            self.state.by_hand(self.state.relabel, label)
             self._given = [label]
             if label is not None:
                 self.picker.clear_name(label)

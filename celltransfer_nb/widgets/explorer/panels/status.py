@@ -36,15 +36,18 @@ class Header(w.HTML):
         self.value = (
             f'<span class="ct-large"><b>{controls.counted(n_cells)}</b> in {controls.counted(n_types, "type")}'
             f"{coarser}, and <b>{n_unknown:,} Unknown</b> ({n_unknown / n_cells:.1%})</span> "
-            f'&nbsp;<span class="ct-soft">{why}</span>{self._warnings()}'
+            f'&nbsp;<span class="ct-soft">{why}</span>{self._restored()}{self._warnings()}'
         )
+
+    def _restored(self) -> str:
+        return self.state.restored and controls.text(self.state.restored)
 
     def _warnings(self) -> str:
         warnings = list(self._of_run)
         if self.state.truth_error:
             warnings.append(f"No accuracy is shown: {self.state.truth_error}")
         if self.state.log_error:
-            warnings.insert(0, f"Your latest corrections are not saved. Press Download log. {self.state.log_error}")
+            warnings.insert(0, f"Your latest changes are not saved. Press Download log. {self.state.log_error}")
         if name := self.state.lost_variable:
             warnings.insert(0, REPLACED.format(name=name))
         return "".join(controls.text(warning, "warning") for warning in warnings)
@@ -72,7 +75,8 @@ class Footer(w.HTML):
         if target is None:  # as in the form
             return f"The cells have these labels, with {corrected}."
         column, saving = f'{target}.obs["{state.key}"]', f"ct.write({target}, path)"
+        kept = state.log_file and f" Your changes here are kept in <code>{escape(state.log_file)}</code>."
         return (
             f"{subset}<code>{escape(column, quote=False)}</code> holds these labels, with {corrected}. "
-            f"<code>{escape(saving)}</code> saves them."
+            f"<code>{escape(saving)}</code> saves them.{kept}"
         )
