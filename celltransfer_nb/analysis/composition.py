@@ -11,11 +11,11 @@ from .groups import crosstab
 
 
 def samples_of(fields: Columns, sample_key: str | None) -> pd.Categorical:
-    """The samples in `sample_key`, or else the batches that `annotate` was given, or else one sample."""
-    batch_key = fields.record.params.get("batch_key")
-    if sample_key is None and batch_key not in fields.query.obs:
+    """The samples in `sample_key`, or else those that `annotate` knew of, or else one sample."""
+    known = fields.record.sample_key
+    if sample_key is None and known not in fields.query.obs:
         return pd.Categorical.from_codes(np.zeros(fields.query.n_obs, int), ["all cells"])
-    return read_groups(fields.query, sample_key or str(batch_key))
+    return read_groups(fields.query, sample_key or str(known))
 
 
 def composition(
@@ -33,7 +33,7 @@ def composition(
     query
         An annotated query.
     sample_key
-        The `obs` column of samples. By default the `batch_key` that `annotate` was given, or else the whole query.
+        The `obs` column of samples. By default `annotate`'s `batch_key` or a study's samples, or else the whole query.
     counts
         Give numbers of cells instead of shares.
     level

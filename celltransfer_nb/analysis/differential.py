@@ -1,6 +1,7 @@
 """The genes that differ between two groups of cells."""
 
-from typing import Any
+from contextlib import suppress
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from ..errors import InputError
+from ..io.study import study_of
 from ..prepare.cells import Cells
 from ..prepare.groups import read_groups
 from ..results.names import DEFAULT_KEY
@@ -34,7 +36,7 @@ def differential(
     group_b: Any = None,
     *,
     groupby: str | None = None,
-    sample_key: str | None = None,
+    sample_key: str | Literal[False] | None = None,
     fdr: float = 0.05,
     n_splits: int = 20,
     max_cells: int = 5000,
@@ -56,7 +58,8 @@ def differential(
         The `obs` column in which the groups are named. By default, the labels that `annotate` wrote.
     sample_key
         An `obs` column of samples or donors. Each sample's cells are then pooled (pseudobulk) and the samples are
-        tested, in pairs where most have cells of both groups. Without it, p-values are over cells, and exploratory.
+        tested, in pairs where most have cells of both groups. By default, those of a study that `read` joined, if each
+        group has two. Otherwise, or with False, p-values are over cells, and exploratory.
     fdr
         The false discovery rate up to which a gene is significant.
     n_splits
@@ -81,12 +84,16 @@ def differential(
     checked_share("fdr", fdr)
     a, b = two_groups(adata, group_a, group_b, groupby=groupby, key=key)
     cells = all_genes(adata, layer=layer, scale=scale, key=key)
-    if sample_key is None:
+    table = None
+    if sample_key:
+        table = _test_samples(cells, (a, b), read_groups(adata, sample_key))
+    elif sample_key is None and (study := study_of(adata)):
+        with suppress(TooFewCells):
+            table = _test_samples(cells, (a, b), read_groups(adata, study.sample_key))
+    if table is None:
         table = _test_cells(cells, (subsample(a, max_cells, seed), subsample(b, max_cells, seed)), fdr, n_splits, seed)
         if max(len(a), len(b)) > max_cells:
             table.attrs["note"] += f" At most {max_cells:,} random cells of a group were used."
-    else:
-        table = _test_samples(cells, (a, b), read_groups(adata, sample_key))
     table.insert(4, "q_value", _q_values(table["p_value"].to_numpy()))
     table.insert(5, "significant", table["q_value"] <= fdr)
     found = f"{table['significant'].sum():,} of {len(table):,} genes differ at a false discovery rate of {fdr:g}"

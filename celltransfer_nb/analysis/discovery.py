@@ -40,7 +40,7 @@ def discover(
     query
         An annotated query.
     sample_key
-        The `obs` column of samples. By default the `batch_key` that `annotate` was given.
+        The `obs` column of samples. By default `annotate`'s `batch_key`, or a study's samples.
     n_genes
         How many markers to list.
     key

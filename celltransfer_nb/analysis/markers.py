@@ -71,7 +71,7 @@ def markers(
     if model is not None:
         scores = _attributions(fields, model, selection)
     elif selection is not None:
-        test = differential(query, selection, n_splits=0, max_cells=1000, key=key)
+        test = differential(query, selection, sample_key=False, n_splits=0, max_cells=1000, key=key)
         scores = {SELECTION: test[test["score"] > 0].set_index("gene")["score"].sort_values(ascending=False)}
     else:
         scores = {name: pd.Series(np.nan, genes) for name, genes in zip(fields.types, fields.genes, strict=True)}

@@ -163,6 +163,11 @@ class Record:
         return self.entries.get("params", {})
 
     @property
+    def sample_key(self) -> str | None:
+        """The column of batches that `annotate` was given, or that of the samples which it labelled one by one."""
+        return self.params.get("batch_key") or self.params.get("sample_key")
+
+    @property
     def versions(self) -> dict[str, str]:
         return self.entries.get("versions", {})
 

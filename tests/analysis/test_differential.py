@@ -121,6 +121,15 @@ def test_samples_do_not_take_donor_differences_for_findings():
     assert "3 against 3 samples" in by_sample.attrs["note"]
 
 
+def test_a_study_is_tested_by_sample_unasked_where_each_group_has_two():
+    cohort = donors(6, seed=1)
+    study = ct.read([cohort[cohort.obs["sample"] == name] for name in cohort.obs["sample"].unique()])
+    first_three, first = (study.obs["sample"].cat.codes < n for n in (3, 1))
+    assert ct.differential(study, first_three)["significant"].sum() <= 1
+    assert ct.differential(study, first_three, sample_key=False)["significant"].sum() > 100
+    assert "exploratory" in ct.differential(study, first).attrs["note"]
+
+
 def test_samples_with_both_groups_are_paired():
     table = ct.differential(donors(3, seed=2), "alpha", "beta", groupby="cell_type", sample_key="sample")
     assert set(table.head(40).query("significant")["gene"]) == ALPHA | BETA

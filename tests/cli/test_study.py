@@ -80,6 +80,11 @@ def test_no_output_replaces_a_sheet_or_a_sample(line, study, run):
     assert code == 1 and "would change" in error
 
 
+def test_analyses_know_a_study_s_samples(study):
+    cells = ct.annotate("sheet.csv", ct.read("known.h5ad"), label_key="cell_type", progress=False)
+    assert ct.composition(cells).index.tolist() == cells.obs["sample"].cat.categories.tolist()
+
+
 def test_a_batch_key_labels_the_samples_together(study):
     cells, known = ct.read("sheet.csv"), ct.read("known.h5ad")
     ct.annotate(cells, known, label_key="cell_type", batch_key="sample", progress=False)

@@ -76,7 +76,7 @@ def mistaken_cells(
     if len(mistaken) and len(right):
         lines += _levels(query, (mistaken, right), list(wanted), key)
     try:
-        table = differential(query, mistaken, right, key=key)
+        table = differential(query, mistaken, right, sample_key=False, key=key)
     except TooFewCells as error:
         return Finding(claim, False, "\n".join([*lines, str(error)]))
     rows = table[table["gene"].isin(list(wanted))]

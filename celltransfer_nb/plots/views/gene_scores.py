@@ -25,7 +25,7 @@ def random_splits(table: pd.DataFrame) -> Spec:
     """The number of significant genes in a table from `differential`, beside those in its random splits."""
     if not (splits := table.attrs.get("random_splits")):
         raise InputError(
-            "This table has no random splits. Pass one from differential, with n_splits and no sample_key."
+            "This table has no random splits. Pass one from differential, with n_splits and sample_key=False."
         )
     counts = pd.DataFrame({"split": ["the two groups"] + [f"{len(splits)} random splits"] * len(splits)})
     counts["genes"] = [int(table["significant"].sum()), *splits]
