@@ -118,6 +118,8 @@ def _adaptation(fields: Fields) -> list[str]:
     elif "adapt" in params and fields.query.n_obs >= ADAPTABLE_CELLS:
         side = "each sample separately" if "sample_key" in params else "the query"
         sentences.append(f"The classifier was adapted to the batch effect between the reference and {side}.")
+        if size := params.get("pooled_below"):
+            sentences.append(f"Samples of under {size:,} cells were instead evened out and adapted to together.")
     if "batch_key" in params:
         sentences.append(f"Differences between batches ({params['batch_key']}) were evened out.")
     return sentences

@@ -22,7 +22,7 @@ from ..results.ownership import check_writable
 from ..results.record import Record
 from ..results.thresholds import read_lines
 from ..results.writing import write_fields
-from .by_sample import label_by_sample
+from .by_sample import label_by_sample, pooled_below
 from .job import Naming, plan, plan_training
 from .labelling.querying import label_query
 from .models.model import Model
@@ -128,7 +128,7 @@ def annotate(
     query
         The cells to label: counts or log data, dense or sparse, in memory, backed or lazy. Its `X` is not changed.
         A path, or several samples as `read` takes them, is read and returned with its labels. The samples of a study
-        are labelled separately, unless `batch_key` is given.
+        are labelled separately, but those of under 1,000 cells together. With `batch_key`, all are labelled together.
     reference_or_model
         Labelled cells, which are not changed; a name from `datasets.references`, such as `"human-blood"`; marker
         lists, such as `{"B": ["MS4A1", "CD79A"], "NK": ["GNLY", "CD3E-"]}` or a table of them; or a model from
@@ -218,20 +218,22 @@ def annotate(
     _warn(job.notes if isinstance(source, Model) else [*job.notes, *source.notes])
 
     sample_key = _sample_key(query) if batch_key is None else None
+    samples = None if sample_key is None else read_groups(query, sample_key)
     with running(seed, device, progress) as run:
         if isinstance(source, Model):
             model = source
         else:
             model = fit_model(source, chosen, _training_params(method, source, naming, seed, reference_matrix), run)
-        if sample_key is None:
+        if samples is None:
             labelled = label_query(model, job.queries, run, adapt=adapt)
         else:
-            labelled = label_by_sample(model, job.queries, run, read_groups(query, sample_key), adapt=adapt)
+            labelled = label_by_sample(model, job.queries, run, samples, adapt=adapt)
     answers, calls, min_genes, found = labelled
 
     _warn([*(note for note in model.notes if note not in source.notes), *found])
     columns = {"batch_key": batch_key, "sample_key": sample_key, "groupby": groupby}
     params = {"seed": int(seed), "adapt": bool(adapt)} | columns | matrix
+    params["pooled_below"] = None if samples is None else pooled_below(samples)
     notes = [*job.notes, *model.notes, *found]
     record = new_record(
         model, params, first_thresholds(model, min_genes, lines), notes, stopped=run.stopped or model.stopped

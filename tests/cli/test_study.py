@@ -9,6 +9,7 @@ import pytest
 
 import celltransfer_nb as ct
 from celltransfer_nb.analysis.sample_fit import sample_fit
+from celltransfer_nb.transfer import by_sample
 from tests.simulate import TYPES, simulate
 
 ANNOTATE = "annotate sheet.csv known.h5ad -l cell_type -q"
@@ -25,7 +26,8 @@ def study(run):
     Path("sheet.csv").write_text("\n".join(rows))
 
 
-def test_a_sheet_gives_one_result_and_one_report(study, run):
+def test_a_sheet_gives_one_result_and_one_report(study, run, monkeypatch):
+    monkeypatch.setattr(by_sample, "SMALL_SAMPLE", 100)
     code, out, _ = run(f"{ANNOTATE} -o all.h5ad --report all.html --save-model m")
     result, page = ct.read("all.h5ad"), Path("all.html").read_text(encoding="utf-8")
     assert code == 0 and re.search(r"<i>3 +200 ", out)

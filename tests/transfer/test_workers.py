@@ -11,13 +11,15 @@ from celltransfer_nb.methods.registry import METHODS
 from celltransfer_nb.methods.training.run import FinishEarly, Run
 from celltransfer_nb.prepare.cells import Cells
 from celltransfer_nb.prepare.matrix import rows
+from celltransfer_nb.transfer import by_sample
 from celltransfer_nb.transfer.labelling import sampling
 from celltransfer_nb.transfer.workers import Workers
 from tests.simulate import simulate
 
 
 @pytest.fixture(autouse=True)
-def two_threads():
+def two_threads_and_no_small_samples(monkeypatch):
+    monkeypatch.setattr(by_sample, "SMALL_SAMPLE", 100)
     before = torch.get_num_threads()
     torch.set_num_threads(2)
     yield
@@ -49,6 +51,21 @@ def test_a_large_sample_is_never_read_whole_and_gets_what_it_would_if_held(monke
     assert max(sizes) == 150
     for name in ("celltransfer_proba", "celltransfer_pca"):
         np.testing.assert_allclose(streamed.obsm[name], held.obsm[name], atol=1e-4)
+
+
+@pytest.mark.parametrize("n_large", [0, 1])
+def test_small_samples_are_labelled_together_and_leave_the_large_ones_alone(n_large, tmp_path):
+    model = ct.train(simulate(200, seed=1), label_key="cell_type", progress=False)
+    small = {f"s{number}": simulate(40, batch=0.2 * number, fold=2, seed=2 + number) for number in range(3)}
+    large = [("large", simulate(150, batch=0.3, fold=2, seed=9))][:n_large]
+    study = ct.annotate(dict([*list(small.items())[:1], *large, *list(small.items())[1:]]), model, progress=False)
+    proba, is_large = study.obsm["celltransfer_proba"], (study.obs["sample"] == "large").to_numpy()
+    together = ct.annotate(small, model, batch_key="sample", progress=False)
+    np.testing.assert_allclose(proba[~is_large], together.obsm["celltransfer_proba"], atol=1e-4)
+    for _, cells in large:
+        ct.annotate(cells, model, progress=False)
+        np.testing.assert_allclose(proba[is_large], cells.obsm["celltransfer_proba"], atol=1e-4)
+    assert "Samples of under 100 cells" in ct.report(study, tmp_path / "study.html").read_text()
 
 
 def test_stop_leaves_the_later_samples_unadapted():
