@@ -1,16 +1,18 @@
 """Accuracy beyond what the yardstick's own command measures. Needs ../shared.
 
-python -m tests.benchmarks.bench_accuracy published|harder|subsets|batches|missing [--match TEXT]
+python -m tests.benchmarks.bench_accuracy published|harder|subsets|batches|small|missing [--match TEXT]
 
 published  JIND and TripletCell with their papers' settings, on the `plain` cases
 harder     the held-out pairs with thinned counts, dropped genes and small references
 subsets    the held-out pairs with the query cut down to each type of 30 cells or more, as if sorted
 batches    sides made of several batches, with and without `batch_key`
+small      studies of 50 to 200 cells a sample, with the samples labelled together and apart
 missing    a model of all the reference's genes, against one trained on the genes that the query has
 """
 
 import argparse
 import importlib
+import itertools
 import sys
 import warnings
 from dataclasses import replace
@@ -23,6 +25,7 @@ import pandas as pd
 from scipy import sparse
 
 import celltransfer_nb as ct
+from celltransfer_nb.transfer import by_sample
 
 YARDSTICK = Path(__file__).resolve().parents[3] / "shared" / "yardstick"
 HELD_OUT = Path(__file__).with_name("held_out_cases.toml")
@@ -94,6 +97,22 @@ def batches(match):
             yield {"case": case.name, "variant": f"batch_key={key}"} | scored("default", case, batch_key=key)
 
 
+def small(match):
+    pairs = [
+        ("baron_mouse", "baron_human"), ("baron_human", "baron_mouse"), ("baron_human", "segerstolpe"),
+        ("pbmc3k", "kang"), ("pbmc3k", "pbmc_10x"), ("pbmc_5prime", "kang"), ("cortex_snare_nuclei", "cortex_yao_mop"),
+    ]  # fmt: skip
+    for (source, target), size in itertools.product(pairs, (50, 200)):
+        reference, cells = (cases.read(name, [cases.DATA]) for name in (source, target))
+        cells = cells[np.random.default_rng(0).permutation(cells.n_obs)]
+        query = ct.read({name: cells[cells.obs["batch"] == name][:size] for name in cells.obs["batch"].unique()})
+        truth = query.obs.pop("cell_type").to_numpy(str)
+        case = cases.Case("plain", f"{source} > {target}, {size}", reference, query, truth, ("", ""))
+        for variant, limit in {"together": by_sample.SMALL_SAMPLE, "apart": 0}.items() if match in case.name else ():
+            with patch.object(by_sample, "SMALL_SAMPLE", limit):
+                yield {"case": case.name, "variant": variant} | scored("default", case)
+
+
 def missing(match):
     for case in plain(match):
         known = np.isin(case.truth, case.reference.obs["cell_type"].to_numpy(str))
@@ -108,7 +127,7 @@ def missing(match):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (published, harder, subsets, batches, missing)}
+    studies = {study.__name__: study for study in (published, harder, subsets, batches, small, missing)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--match", default="", help="only cases whose name holds this text")
