@@ -155,10 +155,17 @@ def test_real_cells_that_were_scaled_apart_and_clipped_keep_their_types():
     assert (annotated(query, reference).obs["celltransfer"].to_numpy(str) == query.obs["cell_type"]).mean() > 0.9
 
 
-def test_sides_that_were_scaled_apart_for_good_get_a_warning_unless_the_scale_is_given():
+def test_sides_that_were_scaled_apart_for_good_are_refused_unless_the_scale_is_given():
     reference, query = (remade(cells, scaled(like_tpm(cells))) for cells in map(clean, ("reference", "query")))
-    assert "scaled apart" in prepared(reference, query)[2]
+    with pytest.raises(ct.InputError, match=r"scaled by itself.*Supply the reference's counts.*reference_scale="):
+        prepared(reference, query)
     assert "scaled apart" not in prepared(reference, query, scale="scaled")[2]
+
+
+def test_halves_of_one_scaled_matrix_are_used_even_if_its_zeros_are_lost():
+    cells = clean("reference")
+    cells = remade(cells, scaled(like_tpm(cells)) + np.random.default_rng(0).normal(0, 0.1, cells.shape))
+    assert "both sides' scaled values were used" in prepared(cells[::2], cells[1::2])[2]
 
 
 def test_scanpys_scaling_is_undone_on_both_sides():
@@ -190,9 +197,12 @@ def test_scaled_values_on_one_side_say_what_to_supply(side, values):
     assert "celltransfer" not in query.obs
 
 
-def test_a_scaled_side_meets_the_other_sides_scaled_matrix_with_a_warning():
+def test_a_scaled_side_meets_the_other_sides_scaled_matrix_only_if_asked():
     query = remade(cells := clean("query"), scaled(like_tpm(cells)))
-    assert "both sides' scaled values were used" in prepared(scaled_with_raw(clean("reference")), query)[2]
+    reference = scaled_with_raw(clean("reference"))
+    with pytest.raises(ct.InputError, match="Supply the query's counts"):
+        prepared(reference, query)
+    assert "both sides' scaled values were used" in prepared(reference, query, scale="scaled")[2]
 
 
 def split_entries(cells):
