@@ -110,6 +110,10 @@ class Record:
         entries = {name: value for name, value in self.entries.items() if name != "corrections"}
         return type(self)(entries | {"format_version": FORMAT_VERSION})
 
+    def is_of_same_run(self, other: "Record") -> bool:
+        """Whether one call of `annotate` made both. Moving a threshold shares the other entries."""
+        return self.entries.get("reference") is other.entries.get("reference")
+
     @property
     def is_outdated(self) -> bool:
         return self.entries.get("format_version", FORMAT_VERSION) < FORMAT_VERSION

@@ -42,7 +42,7 @@ class ThresholdFile:
         self.path, self._query, self._key = thresholds_file(log), query, key
         self._at_first = self._seen = self._now()
         self._before = {"origins": origins_of(query, key), "thresholds": self._at_first}
-        self._run = self._record().entries.get("reference")  # the same object until `annotate` runs again
+        self._last_record = self._record()
         self._unsaved: Choices | None = None
 
     @property
@@ -77,12 +77,12 @@ class ThresholdFile:
 
     def save(self, *, by_hand: bool) -> None:
         """A move on the page, or code that takes such moves back. A new run's fresh lines are neither."""
-        now, run = self._now(), self._record().entries.get("reference")
+        now, record = self._now(), self._record()
         if now and now != self._seen:
-            is_taken_back = run is self._run and now == self._before.get("thresholds") and self.path.exists()
-            if by_hand or is_taken_back:
+            is_taken_back = record.is_of_same_run(self._last_record) and now == self._before.get("thresholds")
+            if by_hand or (is_taken_back and self.path.exists()):
                 self._unsaved = now
-        self._seen, self._run = now, run
+        self._seen, self._last_record = now, record
         if self._unsaved:
             self.path.parent.mkdir(exist_ok=True)
             with replacing(self.path) as draft:
