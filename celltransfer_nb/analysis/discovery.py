@@ -69,14 +69,16 @@ def discover(
         codes[subsample(left.get(number, rows), PROFILE_CELLS)] = len(types) + number
     n_profiles = len(types) + len(groups)
     levels, profiles = mean_expression(cells, codes, n_profiles), mean_expression(cells, codes, n_profiles, linear=True)
-    table = []
+    mitochondrial = pd.Index(cells.space.names).str.upper().str.startswith("MT-")
+    table, usual_genes = [], np.median(fields.n_genes)
     for number, rows in left.items():
         code = len(types) + number
         mixed = _mixed_types(cells, profiles[code], profiles[: len(types)])
         parents = " and ".join(fields.types[types[parent]] for parent in mixed)
         notes = [
             f"may be doublets of {parents}" if parents else "",
-            _quality(fields, cells, rows, profiles[code]),
+            _few_genes(np.median(fields.n_genes[rows]), usual_genes)
+            or ("" if cells.space.scaled else _much_mitochondrial(profiles[code], mitochondrial)),
             _origin(samples, rows),
         ]
         table.append(
@@ -113,7 +115,8 @@ def _joined(values: sparse.csr_array, pieces: np.ndarray, limit: float) -> tuple
     """
     sizes = np.bincount(pieces)
     members = membership(pieces, len(sizes))
-    sums, squares = (members @ values).toarray(), (members @ values.power(2)).toarray()
+    squared = sparse.csr_array((values.data**2, values.indices, values.indptr), values.shape)  # `power` would sort
+    sums, squares = (members @ values).toarray(), (members @ squared).toarray()
     genes = np.argsort(squares.sum(0) - sums.sum(0) ** 2 / sizes.sum())[-GROUPING_GENES:]
     sums, squares = sums[:, genes], squares[:, genes]
 
@@ -171,14 +174,13 @@ def _mixed_types(cells: Cells, group: np.ndarray, types: np.ndarray) -> tuple[in
     return (nearest, left.argmin()) if left.min() < MIX_ERROR else ()
 
 
-def _quality(fields: Fields, cells: Cells, rows: np.ndarray, profile: np.ndarray) -> str:
-    own, usual = np.median(fields.n_genes[rows]), np.median(fields.n_genes)
-    if own < usual / 2:
-        return f"may be poor cells: {own:,.0f} genes a cell, against {usual:,.0f} in the query"
-    if cells.space.scaled:
-        return ""
-    mitochondrial = profile[pd.Index(cells.space.names).str.upper().str.startswith("MT-")].sum() / profile.sum()
-    return f"may be poor cells: {mitochondrial:.0%} of counts are mitochondrial" if mitochondrial > 0.3 else ""
+def _few_genes(own: float, usual: float) -> str:
+    return f"may be poor cells: {own:,.0f} genes a cell, against {usual:,.0f} in the query" if own < usual / 2 else ""
+
+
+def _much_mitochondrial(profile: np.ndarray, mitochondrial: np.ndarray) -> str:
+    share = profile[mitochondrial].sum() / profile.sum()
+    return f"may be poor cells: {share:.0%} of counts are mitochondrial" if share > 0.3 else ""
 
 
 def _origin(samples: pd.Categorical, rows: np.ndarray) -> str:

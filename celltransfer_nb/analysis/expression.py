@@ -52,8 +52,9 @@ def mean_expression(cells: Cells, codes: np.ndarray, n_groups: int, *, linear: b
     """Mean expression, groups by genes. Cells with code -1 are not read. `linear` undoes the log first."""
     sums = np.zeros((n_groups, len(cells.space.names)))
     for rows, values in read_blocks(cells, np.flatnonzero(codes >= 0)):
-        members = membership(codes[rows], n_groups)
-        sums += (members @ (values.expm1() if linear and not cells.space.scaled else values)).toarray()
+        if linear and not cells.space.scaled:
+            np.expm1(values.data, out=values.data)  # scipy's own would first sort each row, which takes far longer
+        sums += (membership(codes[rows], n_groups) @ values).toarray()
     return sums / np.bincount(codes[codes >= 0], minlength=n_groups).clip(1)[:, None]
 
 

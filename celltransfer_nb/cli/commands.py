@@ -212,7 +212,9 @@ def _writers_for_cells(
     arguments: Namespace, query: AnnData, key: str, **report_options: Any
 ) -> dict[Path | None, Writer]:
     writers: dict[Path | None, Writer] = dict.fromkeys(arguments.output, partial(write, query, key=key))
-    return writers | {arguments.report: partial(ct.report, query, key=key, **report_options)}
+    if arguments.report:  # otherwise its charts need not be imported
+        writers[arguments.report] = partial(ct.report, query, key=key, **report_options)
+    return writers
 
 
 def _add_model(outputs: Outputs, path: Path | None) -> None:

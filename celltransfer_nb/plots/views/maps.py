@@ -118,7 +118,8 @@ def alignment(
         color=shade,
         stroke=shade | {"legend": None},
         fillOpacity=when(is_query, 0.9, 0),
-        strokeOpacity=when(is_query, 0, 0.45),
+        strokeOpacity={"value": 0.45},
+        strokeWidth=when(is_query, 0, 0.7),  # an invisible ring would take as long to draw as the dot
     )
     return {
         "data": table,
