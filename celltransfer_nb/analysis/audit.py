@@ -48,11 +48,14 @@ class Audit:
     cells
         A row for each cell of the reference, in order: its `label`, the type that it `looks_like`, the `probability`
         of its label, and whether it is `suspect`.
+    colors
+        The reference's own colour for each type, if it has any.
     """
 
     types: pd.DataFrame
     pairs: pd.DataFrame
     cells: pd.DataFrame
+    colors: list[str] | None = None
 
     @property
     def findings(self) -> list[str]:
@@ -116,7 +119,8 @@ def audit(
         "probability": judged.probability,
         "suspect": judged.suspect,
     }
-    return Audit(_types(labels, judged, counts, pairs), pairs, pd.DataFrame(cells, source.adata.obs_names))
+    types = _types(labels, judged, counts, pairs)
+    return Audit(types, pairs, pd.DataFrame(cells, source.adata.obs_names), labels.colors)
 
 
 @torch.no_grad()

@@ -95,3 +95,10 @@ def test_donors_under_another_title_are_blamed_and_not_the_query():
     with pytest.warns(ct.InputWarning, match="as in a column of donors"):
         query = label(query, reference, label_key="group")
     assert not notes(query, "tissue")
+
+
+def test_the_chart_has_the_references_own_colours(pair):
+    reference = pair[0]
+    reference.uns["cell_type_colors"] = colors = ["#110011", "#220022", "#330033", "#440044"]
+    chart = str(ct.pl.audit(ct.audit(reference, label_key="cell_type")).to_dict())
+    assert all(color in chart for color in colors)

@@ -22,6 +22,6 @@ def audit(result: "Audit") -> Spec:
     given, seen = (pd.Categorical(cells[name], cells["looks_like"].cat.categories) for name in ("label", "looks_like"))
     names = list(given.categories)
     table = count_table(given, seen, np.zeros(len(cells), bool))
-    colors = dict(zip(names, type_colors(len(names)), strict=True))
+    colors = dict(zip(names, result.colors or type_colors(len(names)), strict=True))
     chart = matrix(table, names, colors, title="Label", width=(30 if len(names) <= 20 else 13) * len(names))
     return chart | {"title": "What each label's cells look like"}
