@@ -16,8 +16,11 @@ from .h5ad_zarr import write_store
 def write_h5ad(adata: ad.AnnData, draft: Path) -> None:
     # HDF5 crashes Python if a write fails while it closes a dataset. Given a stream and no cache of chunks, it holds
     # nothing back until then.
-    with draft.open("w+b") as stream, h5py.File(stream, "w", rdcc_nbytes=0) as file:
-        write_store(file, adata)
+    try:
+        with draft.open("w+b") as stream, h5py.File(stream, "w", rdcc_nbytes=0) as file:
+            write_store(file, adata)
+    except SystemError as error:  # h5py goes on calling the stream after it has failed
+        raise error.__cause__ or error from None
 
 
 def write_zarr(adata: ad.AnnData, draft: Path) -> None:

@@ -24,7 +24,8 @@ def read_name_table(path: Path, encoding: str | None = None, separators: str = S
         header, *rows = (row for _, row in found)
     if all(len(row) == len(header) + 1 for row in rows):  # R writes nothing above the row names
         header = ["", *header]
-    fields = pd.DataFrame([header, *rows], dtype=object).fillna("")
+    width = max(map(len, [header, *rows]))
+    fields = pd.DataFrame([[*row, *[""] * (width - len(row))] for row in (header, *rows)], dtype=object).fillna("")
     # The apostrophe is what kept a spreadsheet from running the name as a formula.
     fields = fields.apply(lambda column: column.str.strip().str.replace(r"^'(?=[=+\-@])", "", regex=True))
     table = fields[1:].set_axis(fields.iloc[0].tolist(), axis=1).reset_index(drop=True)

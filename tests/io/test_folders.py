@@ -22,6 +22,7 @@ from scipy.io import mmwrite
 import celltransfer_nb as ct
 from celltransfer_nb.io import archives
 from celltransfer_nb.io.reading import is_readable
+from tests.io.tables import table_of
 
 GENES = ["CD14", "LYZ", "MS4A1", "NKG7"]
 IDS = [f"ENSG{n:011}" for n in range(4)]
@@ -103,7 +104,7 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_a_folder_as_it_was_delivered(name, tmp_path):
-    pd.testing.assert_frame_equal(ct.read(saved(tmp_path, LAYOUTS[name])).to_df(), COUNTS)
+    pd.testing.assert_frame_equal(table_of(ct.read(saved(tmp_path, LAYOUTS[name]))), COUNTS)
 
 
 def test_what_the_lists_say_besides_names_is_kept(tmp_path):
@@ -128,7 +129,7 @@ def test_either_orientation_of_any_shape_reads_back(n_cells, n_genes, turned, he
             with pytest.raises(ct.InputError, match="genes_in="):
                 ct.read(folder)
             genes_in = "columns" if turned else "rows"
-        pd.testing.assert_frame_equal(ct.read(folder, genes_in=genes_in).to_df(), counts)
+        pd.testing.assert_frame_equal(table_of(ct.read(folder, genes_in=genes_in)), counts)
 
 
 STUDY = trio("", pattern="GSM1_{}_s1") | trio("", OTHER.iloc[::-1], "GSM2_{}_s2")
@@ -136,7 +137,7 @@ STUDY = trio("", pattern="GSM1_{}_s1") | trio("", OTHER.iloc[::-1], "GSM2_{}_s2"
 
 def test_a_matrix_never_takes_the_cells_of_its_neighbour(tmp_path):
     saved(tmp_path, STUDY)
-    pd.testing.assert_frame_equal(ct.read(tmp_path / "GSM2_matrix_s2.mtx.gz").to_df(), OTHER.iloc[::-1])
+    pd.testing.assert_frame_equal(table_of(ct.read(tmp_path / "GSM2_matrix_s2.mtx.gz")), OTHER.iloc[::-1])
     (tmp_path / "GSM2_barcodes_s2.tsv.gz").unlink()
     with pytest.raises(ct.InputError, match="another list of its cells"):
         ct.read(tmp_path / "GSM2_matrix_s2.mtx.gz")
@@ -181,7 +182,7 @@ def packed(folder, files, kind):
 @pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "xztar"])
 def test_an_archive_gives_its_sample(kind, tmp_path, scratch):
     files = LAYOUTS["Cell Ranger"] | {"__MACOSX/outs/matrix.mtx": b"", "outs/._matrix.mtx": b""}
-    pd.testing.assert_frame_equal(ct.read(packed(tmp_path, files, kind)).to_df(), COUNTS)
+    pd.testing.assert_frame_equal(table_of(ct.read(packed(tmp_path, files, kind))), COUNTS)
 
 
 @pytest.mark.parametrize("name", ["cells.h5ad", "cells.zarr"])
@@ -194,7 +195,7 @@ def test_what_an_archive_held_outlasts_the_unpacked_copy(name, tmp_path, scratch
 def test_archives_nest_only_so_far(tmp_path, scratch):
     inner = packed(tmp_path / "0", trio(""), "gztar")
     outer = packed(tmp_path / "1", {"GSM1.tgz": Path(inner).read_bytes()}, "tar")
-    pd.testing.assert_frame_equal(ct.read(outer).to_df(), COUNTS)
+    pd.testing.assert_frame_equal(table_of(ct.read(outer)), COUNTS)
     with pytest.raises(ct.InputError, match="other archives"):
         ct.read(packed(tmp_path / "2", {"GSE1.tar": Path(outer).read_bytes()}, "zip"))
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import celltransfer_nb as ct
 from celltransfer_nb.io import r_data
 from celltransfer_nb.prepare.matrix.expression import select_expression
+from tests.io.tables import table_of
 
 MADE = Path(__file__).with_name("r_samples")  # by the scripts there
 COUNTS = pd.DataFrame(
@@ -41,12 +42,12 @@ def test_public_objects_open_and_can_be_saved(name, shared, tmp_path, recwarn):
 
 def test_the_counts_agree_with_seurats_own_totals(shared):
     cells = ct.read(shared / "formats" / "r" / "seuratobject_pbmc_small.rda")
-    np.testing.assert_array_equal(cells.to_df().sum(axis=1), cells.obs["nCount_RNA"])
+    np.testing.assert_array_equal(table_of(cells).sum(axis=1), cells.obs["nCount_RNA"])
 
 
 def test_split_layers_of_the_measured_assay_are_joined_in_the_cells_order():
     cells = ct.read(MADE / "split.rds")
-    pd.testing.assert_frame_equal(cells.to_df(), COUNTS)
+    pd.testing.assert_frame_equal(table_of(cells), COUNTS)
     np.testing.assert_array_equal(cells.obsm["X_umap"].T.ravel(), np.arange(1, 13) + 0.5)
     for title in ("label", "kind"):
         assert cells.obs[title].astype(object).fillna("-").tolist() == ["Mφ", "-", "T", "B", "T", "B"]
@@ -55,25 +56,25 @@ def test_split_layers_of_the_measured_assay_are_joined_in_the_cells_order():
 
 def test_an_experiment_gives_its_counts_tables_and_layouts():
     cells = ct.read(MADE / "experiment.rds")
-    pd.testing.assert_frame_equal(cells.to_df(), COUNTS)
+    pd.testing.assert_frame_equal(table_of(cells), COUNTS)
     assert cells.obs["label"].astype(object).fillna("-").tolist() == list("BB-TTT")
     assert cells.var["ID"].tolist() == ["id1", "id2", "id3", "id4"]
     np.testing.assert_array_equal(cells.obsm["X_umap"].T.ravel(), np.arange(1, 13) + 0.5)
-    pd.testing.assert_frame_equal(ct.read(MADE / "profiles.rds").to_df(), COUNTS)
+    pd.testing.assert_frame_equal(table_of(ct.read(MADE / "profiles.rds")), COUNTS)
 
 
 def test_merged_samples_may_have_different_genes():
     expected = COUNTS.copy()
     expected.iloc[:3, 0] = 0
-    pd.testing.assert_frame_equal(ct.read(MADE / "merged.rds").to_df(), expected, check_like=True)
+    pd.testing.assert_frame_equal(table_of(ct.read(MADE / "merged.rds")), expected, check_like=True)
 
 
 def test_a_bare_matrix_or_data_frame_in_either_orientation(tmp_path):
-    pd.testing.assert_frame_equal(ct.read(MADE / "matrix.RData").to_df(), COUNTS)
+    pd.testing.assert_frame_equal(table_of(ct.read(MADE / "matrix.RData")), COUNTS)
     by_gene = COUNTS.T.astype(float).set_axis(COUNTS.columns.astype(object))  # rdata cannot write pandas 3's text
     rdata.write_rds(tmp_path / "counts.rds", by_gene)
     (tmp_path / "counts.rds.gz").write_bytes(gzip.compress((tmp_path / "counts.rds").read_bytes()))
-    pd.testing.assert_frame_equal(ct.read(tmp_path / "counts.rds.gz").to_df(), COUNTS)
+    pd.testing.assert_frame_equal(table_of(ct.read(tmp_path / "counts.rds.gz")), COUNTS)
 
 
 def test_what_is_not_one_set_of_cells_is_refused(tmp_path, monkeypatch):

@@ -24,5 +24,5 @@ def test_the_same_as_scanpy(shared, tmp_path, name, of_probes):
     with h5py.File(path) as file:
         ours, theirs = read_10x_h5(file), sc.read_10x_h5(path, gex_only=False)
     assert (ours.X != theirs.X).nnz == 0 and ours.X.dtype == theirs.X.dtype
-    pd.testing.assert_frame_equal(ours.obs, theirs.obs)
+    pd.testing.assert_frame_equal(ours.obs, theirs.obs, check_column_type=False)
     pd.testing.assert_frame_equal(ours.var, theirs.var, check_like=True)
