@@ -11,7 +11,7 @@ from .genes.names import read_genes
 from .genes.space import GeneSpace, Links, differ_in_species, link, species_of
 from .genes.species import SPECIES
 from .matrix.expression import Expression
-from .matrix.footing import in_form, only_scaled, scaled_alike
+from .matrix.footing import in_form, is_centred, only_scaled, scaled_alike
 from .notes import Note, some, spread
 
 MIN_SHARED = 50
@@ -61,6 +61,12 @@ def prepare_query(query: Expression, space: GeneSpace) -> tuple[Cells, list[Note
         )
     if fitting is None:
         raise only_scaled(query, "the model was trained on counts or log data")
+    if space.scaled and not query.scale.is_given and is_centred(fitting):
+        raise InputError(
+            "The model was trained on scaled values, and the query was scaled by itself. Where their mixes of types "
+            "differ, that gives wrong labels. Pass the reference instead of the model, or train on its counts. "
+            "If both hold a similar mix of types, you can pass scale='scaled'."
+        )
     links = link(fitting.genes, space)
     notes = [*_side_notes(fitting), *_describe(links, fitting, space, "model")]
     return Cells(fitting, space, links.columns, links.slots), notes

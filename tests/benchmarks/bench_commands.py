@@ -47,6 +47,11 @@ def main():
             "report mouse_labelled.h5ad",
             "annotate large.h5ad human.model",
             "report large_labelled.h5ad",
+            "references",
+            "suggest mouse.h5ad",
+            "suggest large.h5ad",
+            "audit human.h5ad -l cell_type",
+            "match human.h5ad mouse.h5ad -l cell_type",
         ):
             measure(line, folder)
 

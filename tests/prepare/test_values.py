@@ -162,6 +162,16 @@ def test_sides_that_were_scaled_apart_for_good_are_refused_unless_the_scale_is_g
     assert "scaled apart" not in prepared(reference, query, scale="scaled")[2]
 
 
+def test_a_model_of_scaled_values_takes_only_a_query_that_was_not_scaled_alone():
+    cells, alone = (remade(side, scaled(like_tpm(side))) for side in map(clean, ("reference", "query")))
+    model = ct.train(cells[::2], label_key="cell_type", progress=False)
+    with pytest.raises(ct.InputError, match="scaled by itself"):
+        ct.annotate(alone, model, progress=False)
+    for query, scale in ((cells[1::2].copy(), None), (alone, "scaled")):
+        ct.annotate(query, model, scale=scale, progress=False)
+        assert query.obs["celltransfer_best"].nunique() > 1
+
+
 def test_halves_of_one_scaled_matrix_are_used_even_if_its_zeros_are_lost():
     cells = clean("reference")
     cells = remade(cells, scaled(like_tpm(cells)) + np.random.default_rng(0).normal(0, 0.1, cells.shape))

@@ -33,7 +33,9 @@ def selection(query: AnnData, cells: Any, *, key: str = DEFAULT_KEY) -> Spec:
         charts.append(_titled(label_bars(fields, fields.best[rows]), "Best guesses"))
     charts += [
         _titled(label_bars(fields, runners_up(fields, rows)), "Runners-up"),
-        _titled(gene_bars(differential(query, rows, sample_key=False, n_splits=0, key=key), 10), "Genes that set them apart"),
+        _titled(
+            gene_bars(differential(query, rows, sample_key=False, n_splits=0, key=key), 10), "Genes that set them apart"
+        ),
     ]
     return {"hconcat": charts}
 

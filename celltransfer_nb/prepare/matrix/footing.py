@@ -25,7 +25,7 @@ def scaled_alike(reference: Expression, query: Expression) -> tuple[Expression, 
     lacking = query if first else reference
     first, second = in_form(reference, scaled=True), in_form(query, scaled=True)
     if first and second:
-        if not lacking.scale.is_given and _is_centred(first) and _is_centred(second):
+        if not lacking.scale.is_given and is_centred(first) and is_centred(second):
             argument = "reference_scale" if lacking is reference else "scale"
             raise InputError(
                 f"The {lacking.side} has only scaled values, and each side was scaled by itself. Where their mixes of "
@@ -48,7 +48,7 @@ def only_scaled(expression: Expression, other: str) -> InputError:
     )
 
 
-def _is_centred(scaled: Expression) -> bool:
+def is_centred(scaled: Expression) -> bool:
     """Whether the genes' means are nearer to zero than in any part of a larger set that was scaled as a whole."""
     rows, sums, squares = scaled.rows, np.zeros(len(scaled.genes)), np.zeros(len(scaled.genes))
     for block in rows.blocks():

@@ -69,7 +69,7 @@ def explore(
         An `obs` column of clusters for the rows of the matrix. By default the truth, or a clustering that the query
         has, or k-means clusters.
     sample_key
-        The `obs` column of samples. By default the `batch_key` that `annotate` was given.
+        The `obs` column of samples. By default `annotate`'s `batch_key`, or a study's samples.
     level
         The level of the types to open at. By default the finest.
     layout

@@ -97,7 +97,7 @@ class State:
 
     @property
     def sample_key(self) -> str | None:
-        return self._first_column(self.options.sample_key, self.fields.record.params.get("batch_key"))
+        return self._first_column(self.options.sample_key, self.fields.record.sample_key)
 
     def show_level(self, level: str | None) -> None:
         self._follow_annotation()
