@@ -1,5 +1,7 @@
 """What a person does to an explorer on the page, and what they see there."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser.harness import until
@@ -10,6 +12,12 @@ _PIXELS = """(canvas, [rgb]) => {
   for (let i = 0; i < pixels.length; i += 4) count += pixels[i + 3] === 255 && rgb.every((v, k) => pixels[i + k] === v);
   return count;
 }"""
+
+
+def choose_in(menu, option):
+    """ipywidgets writes an option's spaces as no-break spaces, and our own menus do not."""
+    text = re.compile("^" + r"\s".join(map(re.escape, option.split(" "))) + "$")
+    menu.select_option(element=menu.locator("option").filter(has_text=text).first.element_handle())
 
 
 class Screen:
@@ -27,7 +35,7 @@ class Screen:
         return self.root.locator(".widget-dropdown", has=self.page.get_by_text(name, exact=True)).locator("select")
 
     def choose(self, menu, option):
-        self.menu(menu).select_option(label=option.replace(" ", "\N{NO-BREAK SPACE}"))
+        choose_in(self.menu(menu), option)
 
     def chart(self, name):
         return self.root.locator(f'.ct-chart[aria-label^="{name}"]')

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 import celltransfer_nb as ct
 from tests.browser.harness import ROOT
-from tests.browser.screen import Screen
+from tests.browser.screen import Screen, choose_in
 from tests.simulate import simulate
 from tests.widgets.form_user import cell_ranger_files
 
@@ -90,7 +90,7 @@ def test_a_study_from_a_folder_or_a_sample_sheet(jupyter, tmp_path):
         page.get_by_label("Query", exact=True).select_option(label="sheet.xlsx")
         run.click()
         expect(page.get_by_text("Ran on 400 cells from sheet.xlsx")).to_be_visible()
-        expect(page.get_by_text("Each of the 4 samples was labelled by itself").first).to_be_visible()
+        expect(page.get_by_text("The 4 samples of under 1,000 cells").first).to_be_visible()
         report = downloaded(page, "Report (HTML)", tmp_path / "report.html").read_text(encoding="utf-8")
         assert "<td>s1</td><td>&lt;b&gt;a</td>" in report and "Adjusted p" in report
 
@@ -101,7 +101,7 @@ def test_with_no_reference_of_ones_own(jupyter, tmp_path):
         notebook.run_all()
         page = notebook.page
         run = page.get_by_role("button", name="Run", exact=True).and_(page.locator(".widget-button"))
-        page.get_by_label("Query", exact=True).select_option(label="Example: mouse pancreas (Baron)")
+        choose_in(page.get_by_label("Query", exact=True), "Example: mouse pancreas (Baron)")
         page.get_by_role("button", name="Use mouse-pancreas").click()
         expect(page.get_by_text("Using mouse-pancreas")).to_be_visible()
 
@@ -116,7 +116,7 @@ def test_with_no_reference_of_ones_own(jupyter, tmp_path):
         expect(page.get_by_text("Ran on 1,886 cells")).to_be_visible()
         assert notebook.value("form.model.params['reference']") == "human-pancreas"
 
-        page.get_by_label("Reference", exact=True).select_option(label="Marker genes for each type…")
+        choose_in(page.get_by_label("Reference", exact=True), "Marker genes for each type…")
         pick(page, "Upload marker table", tmp_path / "markers.csv")
         expect(page.get_by_label("Markers", exact=True)).to_have_value("beta: INS, IAPP\n<b>alpha</b>: GCG, TTR")
         expect(page.get_by_text("plainly fit a list")).to_contain_text("<b>alpha</b>")
