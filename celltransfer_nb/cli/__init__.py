@@ -1,8 +1,5 @@
 """The `celltransfer` command. Nothing slow is imported until the arguments are known to be good."""
 
-import atexit
-import gc
-import os
 import re
 import signal
 import sys
@@ -11,6 +8,7 @@ from collections.abc import Sequence
 
 from ..errors import InputError, InputWarning
 from .arguments import INTERRUPTED, REFUSED, SYSTEM_FAULT, build_parser
+from .process import run_alone
 
 # Messages are written for Python, where these options are arguments.
 _ARGUMENT = re.compile(
@@ -19,21 +17,8 @@ _ARGUMENT = re.compile(
 
 
 def program() -> int:
-    """`main`, in a process of its own. Most of a small job's time goes to loading and unloading libraries."""
-    gc.set_threshold(100_000)  # their million objects need no search for garbage
-    sys.modules["dask"] = None  # type: ignore[assignment]  # no command uses it, but anndata would load it
-    codes: list[int] = []
-    atexit.register(_end_without_unloading, codes)  # registered first, it runs after the libraries' own clean-up
-    codes.append(main())
-    return codes[0]
-
-
-def _end_without_unloading(codes: list[int]) -> None:
-    """With no code, an exception is on its way out, and Python ends as usual."""
-    if codes:
-        for stream in (sys.stdout, sys.stderr):
-            stream.flush()
-        os._exit(codes[0])
+    """`main`, in a process of its own."""
+    return run_alone(main)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
