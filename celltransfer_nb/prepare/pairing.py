@@ -64,8 +64,8 @@ def prepare_query(query: Expression, space: GeneSpace) -> tuple[Cells, list[Note
     if space.scaled and not query.scale.is_given and is_centred(fitting):
         raise InputError(
             "The model was trained on scaled values, and the query was scaled by itself. Where their mixes of types "
-            "differ, that gives wrong labels. Pass the reference instead of the model, or train on its counts. "
-            "If both hold a similar mix of types, you can pass scale='scaled'."
+            "differ, that gives wrong labels. Use the reference instead of the model, or train on its counts. "
+            "If both sides hold a similar mix of types, you can pass scale='scaled'."
         )
     links = link(fitting.genes, space)
     notes = [*_side_notes(fitting), *_describe(links, fitting, space, "model")]
