@@ -29,7 +29,11 @@ def served(tmp_path):
     ct.write(simulate(150, seed=2), folder / "mine.h5ad")
     settings = {"JUPYTER_PATH": str(tmp_path / "data"), "JUPYTER_DATA_DIR": str(tmp_path), "PYTHONPATH": str(ROOT)}
     command = [sys.executable, "-m", "celltransfer_nb", "app", folder.name, "--no-browser"]
-    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | settings, stdout=subprocess.PIPE, text=True) as app:
+    # Tests that run in the background ignore Ctrl-C, and so would the command.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    app = subprocess.Popen(command, cwd=tmp_path, env=os.environ | settings, stdout=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, before)
+    with app:
         try:
             yield app, app.stdout.readline().split()[-1]
         finally:
