@@ -168,7 +168,7 @@ class Record:
 
     @property
     def sample_key(self) -> str | None:
-        """The column of batches that `annotate` was given, or that of the samples which it labelled one by one."""
+        """The column of batches that `annotate` was given, or else that of a study's samples."""
         return self.params.get("batch_key") or self.params.get("sample_key")
 
     @property

@@ -72,7 +72,9 @@ class SelectionPanel(w.VBox):
 
     def _find_genes(self, cells: np.ndarray) -> None:
         try:
-            tests = differential(self.fields.query, cells, n_splits=0, max_cells=TESTED_CELLS, key=self.fields.key)
+            tests = differential(
+                self.fields.query, cells, sample_key=False, n_splits=0, max_cells=TESTED_CELLS, key=self.fields.key
+            )
         except InputError as error:
             self.gene_note.value = controls.text(str(error))
             controls.show(self.genes, False)
