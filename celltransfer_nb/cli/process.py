@@ -7,16 +7,18 @@ import os
 import sys
 from collections.abc import Callable
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 _REUSED_BYTES = 2**28
 
 
 def run_alone(main: Callable[[], int]) -> int:
     gc.set_threshold(100_000)  # the libraries' million objects need no search for garbage
-    sys.modules["dask"] = None  # type: ignore[assignment]  # no command uses it, but anndata would load it
-    if sys.platform == "linux":  # each block's arrays then take the last one's memory, and not fresh pages
-        for setting in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(setting, _REUSED_BYTES)
+    for name in ("dask", "xarray"):  # no command uses them, but anndata would load them
+        sys.modules[name] = None  # type: ignore[assignment]
+    if sys.platform == "linux":
+        # Each block's arrays then take the last one's memory, whichever thread freed it, and not fresh pages.
+        for setting in ((_M_TRIM_THRESHOLD, _REUSED_BYTES), (_M_MMAP_THRESHOLD, _REUSED_BYTES), (_M_ARENA_MAX, 1)):
+            ctypes.CDLL(None).mallopt(*setting)
     codes: list[int] = []
     atexit.register(_end_without_unloading, codes)  # registered first, it runs after the libraries' own clean-up
     codes.append(main())

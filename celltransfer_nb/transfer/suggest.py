@@ -19,7 +19,7 @@ from ..methods.adaptation.neighbours import NeighbourGraph
 from ..methods.resemblance import resemblance
 from ..methods.training.algebra import split_groups
 from ..methods.training.run import Run
-from ..methods.training.values import Moments, linear, with_values
+from ..methods.training.values import Moments, linear
 from ..prepare.matrix.expression import Expression, select_expression
 from ..prepare.pairing import prepare, prepare_reference
 from .labelling.sampling import sample_cells
@@ -94,5 +94,5 @@ def _fit(one: Entry, groups: Expression, sizes: Tensor) -> dict[str, Any]:
 
 
 def _profiles(values: sparse.csr_array, groups: Tensor, genes: np.ndarray, side: str) -> Expression:
-    means = Moments.of(with_values(values, linear), groups, int(groups.max()) + 1).mean
+    means = Moments.of(values, groups, int(groups.max()) + 1, transform=linear).mean
     return select_expression(AnnData(means.contiguous().numpy(), var=pd.DataFrame(index=genes)), side, scale="linear")

@@ -1,5 +1,7 @@
 """Each part of the methods does its own work."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -159,6 +161,17 @@ def test_moments_agree_with_the_dense_matrix(groups, seed):
     moments, dense = values.Moments.of(cells, groups, 5), torch.from_numpy(cells.toarray())
     torch.testing.assert_close(moments.mean, group_means(dense, groups, 5)[0])
     torch.testing.assert_close(moments.square, group_means(dense**2, groups, 5)[0])
+
+
+@given(type_lists, st.integers(0, 100))
+def test_moments_of_some_genes_are_the_same_in_pieces(groups, seed):
+    cells = sparse.random_array((len(groups), 12), density=0.8, format="csr", dtype=np.float32, random_state=seed)
+    genes = torch.tensor([7, 2])
+    with patch.object(values, "_PIECE_VALUES", 1):
+        moments = values.Moments.of(cells, groups, 5, genes, torch.sqrt)
+    dense = torch.from_numpy(cells.toarray())[:, genes]
+    torch.testing.assert_close(moments.mean, group_means(dense.sqrt(), groups, 5)[0])
+    torch.testing.assert_close(moments.square, group_means(dense, groups, 5)[0])
 
 
 def test_rows_too_many_to_be_dense_at_once_are_the_same(monkeypatch):

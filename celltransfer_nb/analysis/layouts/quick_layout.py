@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from scipy.cluster.vq import vq
 
 N_NEIGHBOURS = 10
 N_REPELLING = 12
@@ -33,7 +32,7 @@ def _relative_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 def closest_centres(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """For each point, the position of its closest centre, in bounded memory."""
     blocks = np.array_split(points, 1 + len(points) // BLOCK)
-    return np.concatenate([vq(block, centres, check_finite=False)[0] for block in blocks])
+    return np.concatenate([_relative_distances(block, centres).argmin(1) for block in blocks])
 
 
 def _graph(points: np.ndarray) -> sparse.csr_array:

@@ -8,7 +8,7 @@ from scipy import sparse
 from torch import Tensor
 
 from .. import constants
-from ..training.values import Moments, linear, with_values
+from ..training.values import Moments, linear
 
 
 class Levels(NamedTuple):
@@ -22,7 +22,7 @@ class Levels(NamedTuple):
     @classmethod
     def of(cls, cells: sparse.csr_array, subtypes: Tensor, owners: Tensor) -> Self:
         """`subtypes` has each cell's subtype, and `owners` each subtype's type."""
-        parts = Moments.of(with_values(cells, linear), subtypes, len(owners))
+        parts = Moments.of(cells, subtypes, len(owners), transform=linear)
         members = F.one_hot(owners).T * parts.sizes
         shares = F.normalize(members, p=1)
         whole = Moments(shares @ parts.mean, shares @ parts.square, members.sum(1))

@@ -15,7 +15,7 @@ from .. import constants
 from ..adaptation.neighbours import Neighbourhood
 from ..training.algebra import group_means, split_groups
 from ..training.run import Run
-from ..training.values import Moments, linear, with_values
+from ..training.values import Moments, linear
 from .comparison import Comparison, Patches, Tolerance
 from .markers import Levels
 
@@ -88,7 +88,7 @@ def _patches(
     """Each patch is half its own cells and half the patches that their neighbours are in, which steadies it."""
     touching = group_means(neighbourhood.average(F.one_hot(parts).float()), parts, len(types))[0].cpu()
     blend = (torch.eye(len(types)) + touching @ touching) / 2
-    moments, types = Moments.of(with_values(cells, linear), parts.cpu(), len(types), genes), types.cpu()
+    moments, types = Moments.of(cells, parts.cpu(), len(types), genes, linear), types.cpu()
     # A patch of one or two cells cannot show its own spread, so it counts its type's as that of one more cell.
     sizes, same_type = moments.sizes[:, None], F.normalize((types[:, None] == types) * moments.sizes, p=1)
     variances = (moments.variance * sizes + same_type @ moments.variance) / sizes**2

@@ -2,8 +2,6 @@
 
 import torch
 import torch.nn.functional as F
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
 from torch import Tensor
 
 from .. import constants
@@ -38,7 +36,13 @@ def inseparable_groups(distances: Tensor, sizes: Tensor) -> Tensor:
     """Each type's group, in which every pair has enough cells to show that they do not differ."""
     at_most = distances + 2 * (1 / sizes[:, None] + 1 / sizes).sqrt()
     enough = torch.minimum(sizes[:, None], sizes) >= constants.PAIR_CELLS
-    clusters = linkage(squareform(torch.where(enough, at_most, 1e6).cpu().numpy(), checks=False), "complete")
+    apart = torch.where(enough, at_most, 1e6).fill_diagonal_(1e6).cpu()
+    if apart.min() > constants.SEPARATION_LINE:  # as is usual, which spares a slow import
+        return torch.arange(len(sizes))
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    clusters = linkage(squareform(apart.numpy(), checks=False), "complete")
     return torch.from_numpy(fcluster(clusters, constants.SEPARATION_LINE, "distance") - 1).long()
 
 

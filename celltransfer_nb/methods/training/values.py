@@ -12,6 +12,7 @@ from torch import Tensor
 
 TOTAL = 10_000  # counts in a normalised cell
 _DENSE_VALUES = 60_000_000  # 240 MB
+_PIECE_VALUES = 1_000_000
 
 Transform = Callable[[Tensor], Tensor]
 
@@ -55,17 +56,15 @@ def counts_of(cells: sparse.csr_array) -> sparse.csr_array:
 
 def dense_columns(cells: sparse.csr_array, columns: Tensor) -> Tensor:
     """Some columns as a dense tensor."""
-    shape = cells.shape[0], len(columns) + 1
-    return torch.from_numpy(sparse.csr_array((cells.data, _slots(cells, columns), cells.indptr), shape).toarray())[
-        :, :-1
-    ]
+    slots, shape = _slots(cells.indices, cells.shape[1], columns), (cells.shape[0], len(columns) + 1)
+    return torch.from_numpy(sparse.csr_array((cells.data, slots, cells.indptr), shape).toarray())[:, :-1]
 
 
-def _slots(cells: sparse.csr_array, columns: Tensor) -> np.ndarray:
+def _slots(indices: np.ndarray, n_genes: int, columns: Tensor) -> np.ndarray:
     """Each stored value's place among `columns`. All the others land in one spare column, which saves dropping them."""
-    slots = torch.full((cells.shape[1],), len(columns), dtype=torch.int32)
+    slots = torch.full((n_genes,), len(columns), dtype=torch.int32)
     slots[columns] = torch.arange(len(columns), dtype=torch.int32)
-    return slots.index_select(0, torch.from_numpy(cells.indices)).numpy()  # twice as fast as numpy's take
+    return slots.index_select(0, torch.from_numpy(indices)).numpy()  # twice as fast as numpy's take
 
 
 class Moments(NamedTuple):
@@ -76,15 +75,31 @@ class Moments(NamedTuple):
     sizes: Tensor
 
     @classmethod
-    def of(cls, cells: sparse.csr_array, groups: Tensor, n_groups: int, genes: Tensor | None = None) -> "Moments":
-        sizes, n_genes = groups.bincount(minlength=n_groups).float(), cells.shape[1] if genes is None else len(genes)
-        rows = np.repeat(groups.numpy().astype(np.int32), np.diff(cells.indptr))
-        columns = cells.indices if genes is None else _slots(cells, genes)
-        table = sparse.coo_array((cells.data, (rows, columns)), (n_groups, n_genes + 1))
-        total = torch.from_numpy(table.toarray())[:, :-1]
-        table.data = np.square(cells.data)
-        squares, divisors = torch.from_numpy(table.toarray())[:, :-1], sizes.clamp(min=1)[:, None]
-        return cls(total / divisors, squares / divisors, sizes)
+    def of(
+        cls,
+        cells: sparse.csr_array,
+        groups: Tensor,
+        n_groups: int,
+        genes: Tensor | None = None,
+        transform: Transform = lambda x: x,
+    ) -> "Moments":
+        """`transform` must keep zero at zero. The cells are taken in pieces, to save copying all their values."""
+        shape = n_groups, (cells.shape[1] if genes is None else len(genes)) + 1
+        totals, squares = torch.zeros(shape), torch.zeros(shape)
+        step = 1 + cells.shape[0] * max(_PIECE_VALUES, totals.numel()) // (cells.nnz + 1)
+        for start in range(0, cells.shape[0], step):
+            ends = cells.indptr[start : start + step + 1]
+            rows = np.repeat(groups[start : start + step].numpy().astype(np.int32), np.diff(ends))
+            columns = cells.indices[ends[0] : ends[-1]]
+            columns = columns if genes is None else _slots(columns, cells.shape[1], genes)
+            values = transform(torch.from_numpy(cells.data[ends[0] : ends[-1]])).numpy()
+            table = sparse.coo_array((values, (rows, columns)), shape)
+            totals += torch.from_numpy(table.toarray())
+            table.data = np.square(values)
+            squares += torch.from_numpy(table.toarray())
+        sizes = groups.bincount(minlength=n_groups).float()
+        divisors = sizes.clamp(min=1)[:, None]
+        return cls(totals[:, :-1] / divisors, squares[:, :-1] / divisors, sizes)
 
     @property
     def variance(self) -> Tensor:
