@@ -3,7 +3,6 @@
 Playwright has each message between a page and its kernel copied to it, which makes moving a file several times slower.
 """
 
-import itertools
 import json
 import time
 
@@ -29,12 +28,13 @@ class BarePage:
         """A command of Chrome's DevTools protocol."""
         message = json.dumps({"id": 1, "method": method, "params": params})
         self._tools.send("Target.sendMessageToTarget", self._session | {"message": message})
-        for pause in itertools.chain([0.005] * 10, itertools.repeat(0.05)):
+        pause = 0.001
+        while True:
             while self._replies:
                 if "id" in (reply := json.loads(self._replies.pop())):
                     assert "error" not in reply and "exceptionDetails" not in reply["result"], reply
                     return reply["result"]
-            time.sleep(pause)
+            time.sleep(pause := min(2 * pause, 0.05))
             self._tools.send("Browser.getVersion")  # Playwright hands over events only during a call
 
     def evaluate(self, script):

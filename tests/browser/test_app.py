@@ -1,3 +1,5 @@
+import os
+
 import pandas as pd
 from playwright.sync_api import expect
 
@@ -189,3 +191,29 @@ button"""
             notebook.page.locator(".widget-button").click()
         assert download.value.path().read_text() == "whole"
         expect(notebook.page.locator(".widget-button")).to_have_text("After")  # a change that it missed
+
+
+def test_many_pieces_arrive_in_order_even_after_one_has_failed(jupyter, tmp_path):
+    code = """
+import ipywidgets
+from celltransfer_nb.widgets.components import file_buttons
+from celltransfer_nb.widgets.components.messages import Message
+
+def fail_once(*_, add=file_buttons._Arrival.add):
+    file_buttons._Arrival.add = add
+    raise OSError("The disk is full")
+
+file_buttons._Arrival.add = fail_once
+message, kept = Message(), []
+up = file_buttons.Upload("Up", message, lambda paths: kept.append(paths[0].read_bytes()))
+down = file_buttons.Download("Down", message, "file.bin", lambda path: path.write_bytes(kept[0]))
+ipywidgets.VBox([up, down, message])"""
+    (sent := tmp_path / "sent.bin").write_bytes(os.urandom(7 * 2**21 + 5))
+    with jupyter.notebook(code) as notebook:
+        notebook.run_all()
+        pick(notebook.page, "Up", sent)
+        expect(notebook.page.get_by_role("alert").filter(has_text="The disk is full")).to_be_visible()
+        pick(notebook.page, "Up", sent)
+        notebook.wait_for("kept")
+        assert downloaded(notebook.page, "Down", tmp_path / "back.bin").read_bytes() == sent.read_bytes()
+        assert notebook.value("len(kept)") == 1

@@ -1,6 +1,6 @@
-// A button that moves files in pieces, each sent when the last has arrived. One large message would drop the
-// connection to the kernel.
+// A button that moves files in pieces. One large message would drop the connection to the kernel.
 const PIECE = 2 ** 21;
+const UNDER_WAY = 3; // pieces at a time, so that the page, the server and the kernel need not wait for each other
 
 /** @param {RenderContext<{ label: string, takes: "" | "file" | "files" | "folder" }>} context */
 function render({ model, el }) {
@@ -8,16 +8,16 @@ function render({ model, el }) {
   const button = Object.assign(document.createElement("button"), { className: "jupyter-button widget-button ct-once" });
   const input = Object.assign(document.createElement("input"), { type: "file", hidden: true });
   const view = Math.random(); // every view of the widget hears every reply
-  /** @type {(reply: any) => void} */
-  let answer = () => {};
+  /** @type {((reply: any) => void)[]} */
+  const waiting = []; // the kernel answers in order
   /** @type {(message: any, buffers: DataView[]) => void} */
   const hear = (message, buffers) => {
-    if (message.view === view) answer({ ...message, piece: buffers?.[0] });
+    if (message.view === view) waiting.shift()?.({ ...message, piece: buffers?.[0] });
   };
   /** @type {(message: object, buffers?: ArrayBuffer[]) => Promise<any>} */
   const ask = (message, buffers) =>
     new Promise((resolve) => {
-      answer = resolve;
+      waiting.push(resolve);
       model.send({ ...message, view }, undefined, buffers);
     });
   const show = (state = "") => {
@@ -34,29 +34,36 @@ function render({ model, el }) {
     const files = picked.map((file) => ({ name: file.webkitRelativePath || file.name, size: file.size }));
     const { failed, wanted, size } = await ask({ step: "begin", files });
     if (failed) return;
+    const replies = [];
     let sent = 0;
     for (const number of wanted) {
       for (let offset = 0; offset < picked[number].size; offset += PIECE) {
         const piece = await picked[number].slice(offset, offset + PIECE).arrayBuffer().catch(() => null);
         if (!piece) return void (await ask({ step: "end" })); // the kernel says which file is cut short
         sent += piece.byteLength;
-        if ((await ask({ step: "piece", number }, [piece])).failed) return;
+        replies.push(ask({ step: "piece", number }, [piece]));
+        if ((await replies.at(-UNDER_WAY))?.failed) return;
         progress(sent, size);
       }
     }
-    await ask({ step: "end" });
+    if (!(await Promise.all(replies)).some((reply) => reply.failed)) await ask({ step: "end" });
   }
 
   async function download() {
     show("Preparing…");
     const pieces = [];
+    const replies = [ask({ offset: 0, length: PIECE })];
     let reply;
-    do {
-      reply = await ask({ offset: pieces.length * PIECE, length: PIECE });
+    let offset = PIECE;
+    while (replies.length) {
+      reply = await replies.shift();
       if (reply.failed) return;
-      pieces.push(reply.piece);
+      for (; offset < reply.size && replies.length < UNDER_WAY; offset += PIECE) {
+        replies.push(ask({ offset, length: PIECE }));
+      }
+      pieces.push(new Blob([reply.piece])); // which the browser may keep on disk
       progress(pieces.length * PIECE, Math.max(reply.size, pieces.length * PIECE));
-    } while (pieces.length * PIECE < reply.size);
+    }
     const href = URL.createObjectURL(new Blob(pieces));
     Object.assign(document.createElement("a"), { href, download: reply.name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
