@@ -8,7 +8,8 @@ import webbrowser
 from pathlib import Path
 
 import nbformat
-from jupyter_client.kernelspec import KernelSpecManager
+from ipykernel.kernelspec import make_ipkernel_cmd
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from tornado.web import RequestHandler
 from traitlets.config import Config
 from voila.app import Voila
@@ -49,6 +50,11 @@ class _ThisPython(KernelSpecManager):
 
     def __init__(self, **options: object) -> None:
         super().__init__(kernel_dirs=[], **options)
+
+    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
+        spec = super().get_kernel_spec(kernel_name)
+        spec.argv = make_ipkernel_cmd(f"{__package__}.form_kernel")
+        return spec
 
 
 def _config(notebook: Path, port: int) -> Config:
