@@ -195,6 +195,23 @@ def test_the_other_tabs(notebook, screen):
     screen.button("Matrix").click()
 
 
+def test_differences_in_a_study_catch_up_with_clicks_on_a_busy_kernel(jupyter):
+    code = (
+        "import celltransfer_nb as ct\nfrom tests.widgets.queries import labelled_study\nct.explore(labelled_study())"
+    )
+    with jupyter.notebook(code) as notebook:
+        notebook.run_all()
+        screen = Screen(notebook)
+        screen.button("Differences").click()
+        screen.legend("alpha").click()
+        expect(screen.chart("Genes that differ")).to_contain_text("all other cells")
+        with notebook.busy():
+            screen.choose("Selection against", "beta")
+            screen.legend("ductal").click()
+        expect(screen.chart("Genes that differ")).to_contain_text(re.compile(r"beta \(.*GENE6\d \*"))
+        expect(screen.root.get_by_text("the test is over 4 samples")).to_be_in_viewport(ratio=1)
+
+
 def test_two_explorers_forty_types_and_markup_in_the_dark(jupyter, opening, tmp_path):
     forty_types().write_h5ad(tmp_path / "forty.h5ad")
     second = f"other = anndata.read_h5ad({str(tmp_path / 'forty.h5ad')!r})\nct.explore(other, truth_key='cell_type')"

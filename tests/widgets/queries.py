@@ -41,3 +41,9 @@ def resampled(query, n_cells, n_genes=100):
         if name.startswith("X_") or name.endswith("_pca"):
             large.obsm[name] += rng.standard_normal(large.obsm[name].shape, np.float32) * 0.15 * values.std()
     return large
+
+
+def labelled_study():
+    study = ct.read([simulate(200, seed=seed) for seed in range(2, 6)])
+    ct.annotate(study, simulate(300, seed=1), label_key="cell_type", method="linear", progress=False)
+    return study

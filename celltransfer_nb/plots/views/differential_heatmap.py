@@ -20,6 +20,7 @@ from ..spec import Spec, long_table, marks, name, number, ordinal
 
 WIDTH = 620
 CELLS_SHOWN = 80
+N_GENES = 25
 
 
 def differential_heatmap(
@@ -27,7 +28,7 @@ def differential_heatmap(
     group_a: Any,
     group_b: Any = None,
     *,
-    n_genes: int = 25,
+    n_genes: int = N_GENES,
     names: Sequence[str] = ("group a", "group b"),
     **options: Any,
 ) -> Spec:
@@ -36,12 +37,18 @@ def differential_heatmap(
     The arguments are those of `differential`, and `names` for the two groups. A star marks a significant gene.
     A group of one type has that type's colour, and any other group a colour that no type has.
     """
+    return heatmap_and_test(adata, group_a, group_b, n_genes=n_genes, names=names, **options | {"n_splits": 0})[0]
+
+
+def heatmap_and_test(
+    adata: AnnData, group_a: Any, group_b: Any, *, names: Sequence[str], n_genes: int = N_GENES, **options: Any
+) -> tuple[Spec, pd.DataFrame]:
+    """The chart, and the table of `differential` that it shows."""
 
     def given(*wanted: str) -> dict[str, Any]:
         return {option: options[option] for option in wanted if option in options}
 
     groups = two_groups(adata, group_a, group_b, **given("groupby", "key"))
-    options["n_splits"] = 0
     test = differential(adata, group_a, group_b, **options)
     top = test.head(n_genes)
     levels = clustered_levels(all_genes(adata, **given("layer", "scale", "key")), groups, top["gene"].tolist())
@@ -50,12 +57,13 @@ def differential_heatmap(
     width = len(levels) * max(WIDTH // len(levels), 1)  # whole pixels leave no seams
     strip = _group_strip(levels.index, titles, _group_colors(adata, groups, **given("groupby", "key")))
     parts = [strip, _scores(levels.reset_index(drop=True).rename(columns=stars))]
-    return {
+    chart = {
         "vconcat": [part | {"width": width} for part in parts],
         "spacing": 3,
         "title": f"The top {len(top)} genes; {test['significant'].sum():,} of all genes are significant (*)",
         "resolve": {"scale": {"color": "independent"}},
     }
+    return chart, test
 
 
 def _group_colors(

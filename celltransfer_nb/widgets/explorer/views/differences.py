@@ -1,12 +1,9 @@
 """The selection's genes against the other cells', or one label's."""
 
-from typing import Any
-
 import ipywidgets as w
 import numpy as np
 
-from ....analysis.differential import differential
-from ....plots.views.differential_heatmap import differential_heatmap
+from ....plots.views.differential_heatmap import heatmap_and_test
 from ...components import controls
 from .base import Page, message
 
@@ -23,9 +20,12 @@ class Differences(Page):
         if not len(cells):
             return [menu, message("Select some cells to test which genes differ in them.")]
         others = np.flatnonzero((self.fields.labels == menu.value) & ~self.state.selected) if menu.value else None
-        settings: dict[str, Any] = {"max_cells": 1000, "key": self.state.key}
-        note = differential(self.query, cells, others, n_splits=5, **settings).attrs["note"]
-        spec = differential_heatmap(self.query, cells, others, names=["selection", menu.label], **settings)
+        if others is not None and not len(others):
+            return [menu, message(f"No cell outside the selection is labelled {menu.label}. Choose another label.")]
+        spec, test = heatmap_and_test(
+            self.query, cells, others, names=["selection", menu.label], n_splits=5, max_cells=1000, key=self.state.key
+        )
         for part in spec["vconcat"]:
             part["width"] = 320
-        return [menu, self.chart("Genes that differ", spec), w.HTML(controls.text(note))]
+        # The note comes first, since the chart is taller than the tab.
+        return [menu, w.HTML(controls.text(test.attrs["note"])), self.chart("Genes that differ", spec)]
