@@ -148,6 +148,24 @@ def test_the_figures_follow_the_truth_and_the_map_a_column_of_numbers(query):
     assert "Raw accuracy" not in explorer.thresholds.figures.value
 
 
+def test_the_map_follows_a_layout_that_is_added_made_again_or_deleted(query):
+    def shows(xy):
+        return np.allclose(explorer.map.scatter.xy / 65535, (xy - xy.min(0)) / np.ptp(xy, axis=0), atol=1e-3)
+
+    first, second = np.random.default_rng(0).normal(size=(2, query.n_obs, 2))
+    query.obsm["X_umap"] = first.copy()
+    explorer = ct.explore(query)
+    query.obsm["X_umap"][:] = second
+    explorer.refresh()
+    assert shows(second)
+    query.obsm["X_tsne"] = first
+    explorer.refresh()
+    assert shows(second) and ("Your X_tsne", "X_tsne") in explorer.map.layout_menu.options
+    del query.obsm["X_umap"]
+    explorer.refresh()
+    assert shows(first) and explorer.map.layout_menu.value == "X_tsne"
+
+
 def test_the_label_per_cluster_follows_the_clusters(pair):
     reference, query = pair
     query.obs["leiden"] = "0"

@@ -138,6 +138,18 @@ def test_the_wording_keeps_up_with_the_librarys_messages():
     assert not unused and not with_arguments
 
 
+def test_the_input_tab_names_the_forms_controls_too(form, tmp_path):
+    known = simulate(1200, seed=1)
+    known.obs["cell_type"] = known.obs["cell_type"].astype(str)
+    known.obs.loc[(known.obs["cell_type"] == "beta") & (known.obs["donor"] == "a"), "cell_type"] = "twin"
+    upload(form.reference_source.upload, {"known.h5ad": h5ad(known, tmp_path)})
+    upload(form.query_source.upload, {"mine.h5ad": h5ad(FIRST, tmp_path)})
+    form.run.click()
+    for explorer, words in ((form.explorer, "in a Cell table"), (ct.explore(form.query), "with label_map")):
+        explorer.tabs.switch.value = "Input"
+        assert f"Give them one name {words}" in shown(explorer.tabs.views["Input"].body.children[0])
+
+
 def test_a_studys_missing_genes_can_count_as_zero_and_corrections_stay(form, tmp_path):
     files = {"study/a.h5ad": h5ad(FIRST, tmp_path), "study/b.h5ad": h5ad(SECOND[:, 5:].copy(), tmp_path)}
     source = form.query_source

@@ -215,6 +215,7 @@ class Explorer(LiveBox):
         state = self.state
         self.thresholds, self.bar = ThresholdPanel(state), CorrectionBar(state)
         self.tabs, self.details = Tabs(state), SelectionPanel(state)
+        state.on_refresh = self.map.follow_layouts
         state.on_gene_picked, state.on_naming = self.map.try_gene, self.bar.ask_for_name
         self._cards.arrange(self.map, self.tabs, self.thresholds, self.details)
         self._bar_row.children = [self.bar]

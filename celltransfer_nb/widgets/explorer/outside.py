@@ -1,4 +1,4 @@
-"""What code can change around an explorer: the `obs` columns, and the notebook's variables."""
+"""What code can change around an explorer: the `obs` columns, the layouts, and the notebook's variables."""
 
 import zlib
 from collections.abc import Hashable
@@ -14,6 +14,13 @@ from ...plots.coloring import is_grouping
 def checksums(obs: pd.DataFrame, names: list[str]) -> dict[Hashable, Hashable]:
     """For each of these columns, something that changes with its values, even when they are edited in place."""
     return {name: _checksum(column) for name, column in obs.items() if name in names}
+
+
+def layout_checksum(query: AnnData, name: str) -> Hashable:
+    """Something that changes with this `obsm` entry's first three columns, or None if there is no such entry."""
+    if name not in query.obsm:
+        return None
+    return tuple(_checksum(column) for _, column in pd.DataFrame(query.obsm[name], copy=False).iloc[:, :3].items())
 
 
 def _checksum(column: pd.Series) -> Hashable:

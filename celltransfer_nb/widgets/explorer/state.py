@@ -48,6 +48,7 @@ class Options:
     model: "Model | None" = None
     groupby: str | None = None
     sample_key: str | None = None
+    reword: Callable[[str], str] = str  # the form's, for messages that name arguments
 
 
 class State:
@@ -73,6 +74,7 @@ class State:
 
         self.on_new_cells: Callable[[], object] = lambda: None  # or new predictions for them
         self.on_new_level: Callable[[], object] = lambda: None  # or new groups in an `obs` column
+        self.on_refresh: Callable[[], object] = lambda: None
         self.on_change: Callable[[], object] = lambda: None
         self.on_gene_picked: Callable[[str], object] = lambda _: None
         self.on_naming: Callable[[], object] = lambda: None
@@ -195,6 +197,7 @@ class State:
             self.lost_variable = None if variable else self.variable or self.lost_variable
             self.variable = variable
             self.on_change()
+        self.on_refresh()
 
     def _is_annotated(self) -> bool:
         try:

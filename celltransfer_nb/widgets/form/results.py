@@ -19,7 +19,7 @@ from ..explorer.explorer import Explorer
 from .job import Job
 from .layout import WRAPPING, heading
 from .saved_work import SavedWork
-from .wording import FormMessage
+from .wording import FormMessage, reworded
 
 _TAUGHT_MODEL = "Model with your corrections"
 
@@ -29,7 +29,7 @@ class Results(widgets.VBox):
 
     def __init__(self, job: Job, model: Model, work: SavedWork, changed: Callable[[], None]) -> None:
         self.job, self.model, self.work, self.fields = job, model, work, Fields(job.query)
-        self.explorer = Explorer(job.query, model=model, log_file=work)
+        self.explorer = Explorer(job.query, model=model, log_file=work, reword=reworded)
         self.notices, self.message = [FormMessage(), FormMessage()], FormMessage()
         save = partial(write, job.query)
         files: list[tuple[str, str, Callable[[Path], None]]] = [

@@ -22,6 +22,7 @@ from ...components import controls
 from ...components.inputs import TextBox
 from ...components.scatter import Scatter
 from ..cards import EnlargeButton
+from ..outside import layout_checksum
 from ..state import State
 
 STAGES = {"Before alignment": 1, "After alignment": 2}  # positions in what `layouts.aligned` returns
@@ -32,12 +33,10 @@ LABEL_LIKE = ("label", "best guess", "before alignment")
 class MapPanel(w.VBox):
     def __init__(self, state: State, layout: str, color: str) -> None:
         self.state, self.scatter = state, Scatter()
-        names = map_titles(state.query)
-        layout = next(iter(names)) if layout == "auto" else layout
-        names |= {stage: stage for stage in STAGES}
-        names.setdefault(layout, layout)
+        self._first_layout = layout = next(iter(map_titles(state.query))) if layout == "auto" else layout
+        self._first_was_stored, self._offering = layout in state.query.obsm, False
         self.layout_menu = controls.menu(
-            "Map", [(title, name) for name, title in names.items()], self._move, value=layout
+            "Map", self._layout_options(), lambda: None if self._offering else self._move(), value=layout
         )
         self.color_menu = controls.menu("Colour", self._color_options(), self.draw)
         self.gene_box = TextBox(placeholder="Type a gene", options=self._suggestions(""))
@@ -103,6 +102,24 @@ class MapPanel(w.VBox):
                 scatter.color_numbers(self.values, self._title)
         self._say(self._layout_note)
 
+    def follow_layouts(self) -> None:
+        """Code may have added, recomputed or deleted one in `obsm`."""
+        query = self.state.query
+        self._offering = True
+        controls.offer(self.layout_menu, self._layout_options())
+        self._offering = False
+        name = self.layout_menu.value
+        if self._placed != (name, layout_checksum(query, name)):
+            self._move()
+
+    def _layout_options(self) -> list[tuple[str, str]]:
+        """With the one that `explore` was given, unless that has left `obsm` since."""
+        query, first = self.state.query, self._first_layout
+        names = map_titles(query) | {stage: stage for stage in STAGES}
+        if first in query.obsm or not self._first_was_stored:
+            names.setdefault(first, first)
+        return [(title, name) for name, title in names.items()]
+
     def _switch_level(self) -> None:
         if self.level_menu.value != self.fields.tree.levels[-1]:
             self.state.show_level(self.level_menu.value)
@@ -159,6 +176,7 @@ class MapPanel(w.VBox):
 
     def _place(self) -> None:
         name = self.layout_menu.value
+        self._placed = name, layout_checksum(self.state.query, name)
         if name in STAGES:
             planes = layouts.aligned(self.fields)
             self.scatter.place(

@@ -92,7 +92,7 @@ class Page(View):
         try:
             self._put(self.content())
         except InputError as error:
-            self._put([*filter(None, [self._menu]), message(str(error))])
+            self._put([*filter(None, [self._menu]), message(self.state.options.reword(str(error)))])
 
     def _put(self, widgets: list[w.Widget]) -> None:
         old, self.body.children = self.body.children, widgets

@@ -13,4 +13,5 @@ class InputReport(Page):
     def content(self) -> list[w.Widget]:
         record = self.fields.record
         settings = ", ".join(f"{name}={value}" for name, value in record.params.items())
-        return [w.HTML(controls.table(record.report[["side", "level", "message"]])), w.HTML(controls.text(settings))]
+        notes = record.report[["side", "level"]].assign(message=record.report["message"].map(self.state.options.reword))
+        return [w.HTML(controls.table(notes)), w.HTML(controls.text(settings))]
