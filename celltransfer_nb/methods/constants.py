@@ -68,6 +68,11 @@ LINEAGE_DIFFERENCE = 1.6  # as LARGEST_DIFFERENCE, for a patch that is known to 
 SIMILARITY_ERROR = 0.7  # the weight of a reference type's own uncertainty against its similarity to a group
 SIMILARITY_LINE = 0.88  # a query with no group above it is another tissue
 
+# Textbook markers of lineages
+LINEAGE_GENES = 3  # a lineage is scored by this many of its highest markers, since its types each have only some
+LINEAGE_FLOOR = 0.25  # of the mean gene's level: less is as good as none
+LINEAGE_GAP = 1.0  # in natural logs, between the lineages that a patch and its type have and those that they lack
+
 # Empty droplets
 FEWEST_GENES = 0.05  # the share of a usual cell's genes that it takes to be judged at all,
 FEWEST_GENES_RANGE = 3, 50

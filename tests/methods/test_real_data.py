@@ -160,3 +160,12 @@ def test_three_levels_name_nearly_every_cortex_cell_rightly(read):
     first = cells.obs["batch"].astype(int) <= 8
     scores = ct.evaluate(label(cells[~first], cells[first], label_key=levels), "published_label").loc["overall"]
     assert scores["rejected"] < 0.02 and scores["effective"] > 0.95 and scores["parent"] < 0.2
+
+
+@pytest.mark.parametrize("reference", ["mouse-brain", "human-skin", "human-colon-stroma"])
+def test_lymphocytes_do_not_take_the_name_of_another_tissue_s_one_leukocyte(read, downloaded, reference):
+    query = ct.annotate(read("pbmc3k"), reference, progress=False, copy=True)
+    lacking = ("CD4 T", "CD8 T") if reference == "human-colon-stroma" else ("B",)
+    assert unknown(of_type(query, *lacking)).mean() > 0.95
+    (note,) = notes(query, "lineages")
+    assert ("T or NK cells" if "CD4 T" in lacking else "B or plasma cells") in note

@@ -16,10 +16,11 @@ from ...methods.rejection.doublets import Doublets, shared_between_parents
 from ...methods.rejection.doubt import group_doubts
 from ...methods.rejection.droplets import Droplets
 from ...methods.rejection.lineages import lineage_confidence
-from ...methods.rejection.novelty import Lineages, Novelty
+from ...methods.rejection.novelty import Genes, Lineages, Novelty
 from ...methods.rejection.separation import shared_out
 from ...methods.training.run import Run
 from ...prepare.cells import Cells
+from ...prepare.genes.lineage_markers import marked_lineages
 from ...prepare.matrix.rows import row_range
 from ...prepare.types.tree import Tree
 from ...results.answers import Answers
@@ -138,9 +139,8 @@ def fit_labeller(
     doublets = None if classifier.space.scaled else Doublets.fit(cells, graph, guesses, run)
     lineages = Lineages(torch.from_numpy(tree.lineages(classifier.types)), classifier.type_sizes.float())
     if classifier.marker_lists is None:
-        variable = classifier.profile.most_variable(constants.N_GENES, constants.BETWEEN_TYPES)
-        variable = torch.cat([variable, graph.genes]).unique()
-        novelty = Novelty.fit(levels, capped, variable[present[variable]], neighbourhood, guesses, lineages, run)
+        genes = _genes_for_novelty(classifier, graph, present)
+        novelty = Novelty.fit(levels, capped, genes, neighbourhood, guesses, lineages, run)
     else:
         novelty = Novelty.of_fits(classifier.marker_lists.fits(cells, neighbourhood).to(run.device), len(tree.levels))
     labeller = Labeller(
@@ -148,3 +148,12 @@ def fit_labeller(
     )
     is_whole = len(rows) == query.cells.n_cells
     return labeller, labeller.label(cells, x.whole(), neighbourhood, query.batches, after) if is_whole else None
+
+
+def _genes_for_novelty(classifier: Classifier, graph: NeighbourGraph, present: Tensor) -> Genes:
+    variable = torch.zeros_like(present)
+    variable[classifier.profile.most_variable(constants.N_GENES, constants.BETWEEN_TYPES)] = True
+    variable[graph.genes] = True
+    marked = torch.from_numpy(marked_lineages(classifier.space))
+    # Scaled values no longer tell a gene that all cells have from one that none has.
+    return Genes(present, variable, marked.fill_(-1) if classifier.space.scaled else marked)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...methods.constants import CONFIDENCE_LINE, GROUP_CELLS
+from ...prepare.genes.lineage_markers import LINEAGES
 from ...prepare.notes import Note
 from ...results.answers import Answers
 from ...results.thresholds import NOVELTY_LINE
@@ -33,7 +34,7 @@ def findings(classifier: Classifier, labeller: Labeller, answers: Answers) -> li
         )
         notes.append(Note("both", "genes", message, "warning"))
     if not labeller.novelty.foreign:
-        return [*notes, *_doubted_groups(classifier, labeller, answers)]
+        return [*notes, *_other_lineages(labeller), *_doubted_groups(classifier, labeller, answers)]
     if classifier.labels_are_odd:
         message = "No group of the query has the markers of any label, since the reference's labels are not cell types."
         notes.append(Note("reference", "label column", message, "warning"))
@@ -45,6 +46,17 @@ def findings(classifier: Classifier, labeller: Labeller, answers: Answers) -> li
         )
         notes.append(Note("query", "tissue", message, "warning"))
     return notes
+
+
+def _other_lineages(labeller: Labeller) -> list[Note]:
+    shown = labeller.novelty.other_lineages.numpy()
+    sizes = np.bincount(shown[shown >= 0])
+    found = [f"{LINEAGES[code]} ({sizes[code] / len(shown):.1%})" for code in np.flatnonzero(sizes >= GROUP_CELLS)]
+    message = (
+        "Some cells count as unlike the reference because their nearest type is of another lineage. "
+        f"They have the markers of {', '.join(found)}."
+    )
+    return [Note("query", "lineages", message)] if found else []
 
 
 def _doubted_groups(classifier: Classifier, labeller: Labeller, answers: Answers) -> list[Note]:
