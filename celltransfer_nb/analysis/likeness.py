@@ -16,6 +16,7 @@ N_NEIGHBOURS = 15
 WALK_STEPS = 20
 MIN_EVIDENCE = np.log(20)  # the named cells must be this much likelier to come from one region than from anywhere
 ROUNDS = 10
+EXAMPLE_WEIGHT = 0.5  # in the centre of a new type
 VARIANCE_FLOOR = 0.05
 DOUBT_QUANTILE = 0.25
 GAP_LOG_ODDS = 20  # as at the middle of a group that lies six standard deviations from the next
@@ -39,8 +40,10 @@ def names_by_likeness(components: np.ndarray, named: np.ndarray, guesses: np.nda
 
     groups = np.where(reached >= 0, reached, guesses[rows])
     is_example = np.isin(named[rows], spreading)
+    # The examples of a type that the model finds are its misses, which are no fair sample of it.
+    anchors = {name: sample[named[rows] == name].mean(0) for name in np.setdiff1d(spreading, guesses[rows])}
     for _ in range(ROUNDS):
-        names, weights, offsets = _discriminant(sample, np.where(is_example, named[rows], groups))
+        names, weights, offsets = _discriminant(sample, np.where(is_example, named[rows], groups), anchors)
         groups = names[(sample @ weights + offsets).argmax(1)]
 
     pieces = np.array_split(components, 1 + len(components) // PIECE_CELLS)
@@ -110,12 +113,20 @@ def _border(closeness: np.ndarray, examples: np.ndarray) -> float:
     return lines[evidence.argmax()] if evidence.max() >= MIN_EVIDENCE else np.inf
 
 
-def _discriminant(cells: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The groups that have cells, and the weights and offsets that give each one's log probability."""
+def _discriminant(
+    cells: np.ndarray, groups: np.ndarray, anchors: dict[int, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The groups that have cells, and the weights and offsets that give each one's log probability.
+
+    A group that has taken in part of its neighbour has its centre between the two, and would keep that part. So its
+    centre is moved towards its anchor, which is the centre of its examples.
+    """
     names, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     centres = membership(codes, len(names)) @ cells / sizes[:, None]
     residuals = cells - centres[codes]
     covariance = residuals.T @ residuals / len(cells)
     covariance += np.eye(len(covariance)) * (VARIANCE_FLOOR * covariance.diagonal().mean() + 1e-9)
+    for name, anchor in anchors.items():
+        centres[names == name] += EXAMPLE_WEIGHT * (anchor - centres[names == name])
     weights = np.linalg.solve(covariance, centres.T)
     return names, weights, np.log(sizes) - (centres.T * weights).sum(0) / 2

@@ -1,21 +1,25 @@
 """Spreading a person's labels, on real data. Needs ../shared.
 
-python -m tests.benchmarks.bench_spread new|known|next|speed [--seeds N] [--held-out]
+python -m tests.benchmarks.bench_spread new|close|known|next|speed [--seeds N] [--held-out | --further]
 
 new    each type is left out of the reference in turn, and 20 random cells of it are named
+close  as `new`, but the 20 cells lie close together
 known  20 random cells that the model missed are given their type, which the reference has
 next   as `new`, and then the reference and the corrections train a model for another sample
 speed  seconds for more and more cells
 
-The published labels stand in for the person, and score the result. The defaults were chosen on `DESIGN`.
+The published labels stand in for the person, and score the result. The defaults were chosen on `DESIGN`, and
+`EXAMPLE_WEIGHT` on `FURTHER` as well.
 """
 
 import argparse
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from sklearn.preprocessing import normalize
 
 import celltransfer_nb as ct
 from tests.benchmarks.bench_references import read
@@ -28,6 +32,23 @@ DESIGN = [
     ("blood", "pbmc_5prime", "pbmc3k"),
     ("brain", "cortex_snare_nuclei", "cortex_yao_mop"),
     ("brain", "cortex_yao_mop", "cortex_snare_nuclei"),
+]
+FURTHER = [
+    ("immune", "pbmc3k", "pbmc_10x:3pv2"),
+    ("immune", "pbmc3k", "leukocytes_tm_droplet"),
+    ("immune", "pbmc3k", "lung_immune_zilionis"),
+    ("immune", "pbmc3k", "breast_til_spectra"),
+    ("immune", "villani:train", "villani:test"),
+    ("brain", "hypothalamus_merfish_clusters", "hypothalamus_merfish_animal1"),
+    ("brain", "cortex_zeisel_550", "cortex_osmfish"),
+    ("brain", "cortex_yao_mop", "cortex_starmap_visp"),
+    ("brain", "cortex_snare_nuclei:train", "cortex_snare_nuclei:test"),
+    ("other", "gut_crc", "breast_wu_cid4465"),
+    ("other", "breast_wu_cid4465", "gut_crc"),
+    ("other", "worm_embryo_murray", "worm_embryo_waterston"),
+    ("other", "worm_embryo_waterston", "worm_embryo_murray"),
+    ("states", "oligo_marques:region!=SN-VTA", "oligo_marques:region=SN-VTA"),
+    ("states", "pbmc3k", "melanoma_t_sade_feldman"),
 ]
 HELD_OUT = [
     ("pancreas", "baron_mouse", "baron_human"),
@@ -65,12 +86,21 @@ def name_and_spread(query, wanted, name, seed):
     return (np.isin(np.arange(query.n_obs), rows) for rows in (named, ct.spread(query)))
 
 
-def new(pairs, seeds):
+def patch(query, wanted, seed):
+    """The wanted cells that are nearest to a random one of them."""
+    rows = np.flatnonzero(wanted)
+    cells = normalize(query.obsm["celltransfer_pca"][rows])
+    nearest = np.argsort(-cells @ np.random.default_rng(seed).choice(cells))[:N_NAMED]
+    return np.isin(np.arange(query.n_obs), rows[nearest])
+
+
+def new(pairs, seeds, close=False):
     for tissue, source, target in pairs:
         for name, _, query in left_out(source, target):
             is_type = (query.obs["cell_type"] == name).to_numpy()
             for seed in seeds:
-                named, taken = name_and_spread(query.copy(), is_type, name, seed)
+                wanted = patch(query, is_type, seed) if close else is_type
+                named, taken = name_and_spread(query.copy(), wanted, name, seed)
                 follow, others = taken[is_type & ~named].mean(), taken[~is_type].mean()
                 figures = {"follow": follow, "others": others, "met": follow >= 0.8 and others < 0.02}
                 yield {"tissue": tissue, "case": f"{target}: {name}"} | figures
@@ -124,13 +154,14 @@ def speed(_, seeds):
 
 
 if __name__ == "__main__":
-    studies = {"new": new, "known": known, "next": next_sample, "speed": speed}
+    studies = {"new": new, "close": partial(new, close=True), "known": known, "next": next_sample, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--held-out", action="store_true")
+    parser.add_argument("--held-out", dest="pairs", action="store_const", const=HELD_OUT, default=DESIGN)
+    parser.add_argument("--further", dest="pairs", action="store_const", const=FURTHER)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    runs = pd.DataFrame(studies[arguments.study](HELD_OUT if arguments.held_out else DESIGN, range(arguments.seeds)))
+    runs = pd.DataFrame(studies[arguments.study](arguments.pairs, range(arguments.seeds)))
     table = runs.groupby(["tissue", "case"], sort=False).mean()
     print(table.round(3).to_string(), table.groupby("tissue", sort=False).mean().round(3).to_string(), sep="\n\n")

@@ -107,6 +107,16 @@ def test_where_two_types_run_into_each_other_right_labels_stay(shared):
     assert (labels == truth)[taken].sum() < 5
 
 
+def test_a_new_type_leaves_most_of_a_larger_type_that_it_runs_into():
+    kinds = np.repeat([0, 1, 2], [200, 600, 400])
+    centres = np.pad([[10, 0, 0], [10, 2, 0], [0, 0, 10]], [(0, 0), (0, 7)])
+    named, guesses = np.where(np.arange(len(kinds)) < 20, 0, -1), np.maximum(kinds, 1)
+    draws = centres[kinds] + np.random.default_rng(0).normal(size=(20, len(kinds), 10))
+    taken = np.array([likeness.names_by_likeness(cells, named, guesses)[0] == 0 for cells in draws])
+    assert taken[:, kinds == 0].mean() > 0.6
+    assert taken[:, kinds == 1].mean() < 0.15
+
+
 def test_the_edge_of_a_group_does_not_take_the_rest():
     proba = np.linspace(0, 0.4, 1000)
     assert likeness.as_doubtful(proba, proba[-50::10]).mean() < 0.05
