@@ -53,12 +53,12 @@ def references():
         yield name, name, dict(zip(obs["cell_type"], lineages(obs["lineage"]), strict=True))
     for name in OF_CELLS.split():
         reference = read(name)
-        reference.obs = reference.obs[["cell_type"]]
         yield name, reference, dict(zip(reference.obs["cell_type"], lineages(reference.obs["cell_type"]), strict=True))
 
 
 def scores(query, reference, lineage_of):
-    labelled = ct.annotate(query, reference, progress=False, copy=True)
+    label_key = None if isinstance(reference, str) else "cell_type"
+    labelled = ct.annotate(query, reference, label_key=label_key, progress=False, copy=True)
     truth, labels = lineages(query.obs["cell_type"]), labelled.obs["celltransfer"].to_numpy(str)
     given = np.array([lineage_of.get(label, "") for label in labels])
     wrong = (given != truth) & (given != "") & (truth != "")
@@ -78,10 +78,7 @@ def runs(query_names):
     for name, reference, lineage_of in references():
         for query_name, query in queries.items():
             if name.partition(":")[0] != query_name.partition(":")[0]:
-                try:
-                    yield {"reference": name, "query": query_name} | scores(query, reference, lineage_of)
-                except ct.InputError:  # too few genes in common
-                    continue
+                yield {"reference": name, "query": query_name} | scores(query, reference, lineage_of)
 
 
 if __name__ == "__main__":
