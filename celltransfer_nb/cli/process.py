@@ -13,7 +13,7 @@ _REUSED_BYTES = 2**28
 
 def run_alone(main: Callable[[], int]) -> int:
     gc.set_threshold(100_000)  # the libraries' million objects need no search for garbage
-    for name in ("dask", "xarray", "rfc3987_syntax"):  # no command uses them, but anndata and jsonschema load them
+    for name in ("dask", "rfc3987_syntax"):  # no command uses them, but anndata and jsonschema load them
         sys.modules[name] = None  # type: ignore[assignment]
     if sys.platform == "linux":
         # Each block's arrays then take the last one's memory, whichever thread freed it, and not fresh pages.

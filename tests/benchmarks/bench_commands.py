@@ -1,4 +1,7 @@
-"""Time each command, from a cold start: `python tests/benchmarks/bench_commands.py [--cells 100000]`."""
+"""Time each command, from a cold start: `python tests/benchmarks/bench_commands.py [--cells 100000]`.
+
+`compare` downloads its data unless the cache has it. bench_form times `app`.
+"""
 
 import argparse
 import subprocess
@@ -52,6 +55,8 @@ def main():
             "suggest large.h5ad",
             "audit human.h5ad -l cell_type",
             "match human.h5ad mouse.h5ad -l cell_type",
+            "tutorials notebooks",
+            "compare",
         ):
             measure(line, folder)
 

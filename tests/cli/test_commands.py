@@ -38,6 +38,19 @@ def test_the_program_reports_without_torch_and_ends_with_its_code_after_cleaning
         assert (ended.returncode, ended.stdout) == (code, "False")
 
 
+def test_every_module_that_a_command_may_need_loads_without_the_skipped_imports():
+    script = (
+        "import importlib, pkgutil, celltransfer_nb as ct; from celltransfer_nb.cli.process import run_alone\n"
+        "def load():\n"
+        "    for module in pkgutil.walk_packages(ct.__path__, 'celltransfer_nb.'):\n"
+        "        if not module.name.endswith('__main__'): importlib.import_module(module.name)\n"
+        "    return 7\n"
+        "run_alone(load)"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert ended.returncode == 7, ended.stderr
+
+
 def test_the_demo_prints_its_figures(run):
     code, out, err = run("demo -m linear -q")
     assert (code, err) == (0, "")

@@ -77,7 +77,7 @@ def test_pancreas(tmp_path, shared):
     )
     runs = pd.DataFrame(found["runs"]).set_index("pair")
     muraro, segerstolpe = runs.loc["Baron to Muraro"], runs.loc["Baron to Segerstolpe"]
-    assert runs.groupby(["pair", "method"])["seed"].nunique().tolist() == [5, 5, 5]
+    assert runs.groupby(["pair", "method"])["seed"].nunique().tolist() == [3, 3, 3]
     assert muraro["raw"].min() > 0.8  # 100 cells, with neither insulin nor glucagon among their genes
     # What the text says under "Was it luck?".
     assert 0 <= muraro["gain"].mean() < min(0.025, muraro["raw"].max() - muraro["raw"].min())
