@@ -41,7 +41,7 @@ def label_by_sample(
     """As `label_query`. Cells of no sample count as one more."""
     parts = _parts(samples)
     whole: Labelled | None = None
-    warned: dict[Note, list[str]] = {}
+    found_in: dict[Note, list[str]] = {}
     if len(parts) == 1:
         together = {name: Query(query.cells, parts[0].batches) for name, query in queries.items()}
         whole = label_query(model, together, run, adapt=adapt)
@@ -58,14 +58,14 @@ def label_by_sample(
             for array, own in zip(_arrays(whole), _arrays(labelled), strict=True):
                 array[part.rows] = own
             for note in labelled.notes:
-                if note.level == "warning":
-                    warned.setdefault(note, []).extend(part.names)
+                if note.level == "warning" or note.topic == "lineages":  # the others are counts, made anew for all
+                    found_in.setdefault(note, []).extend(part.names)
     run.report("Labelling samples", len(parts), len(parts))
     assert whole is not None, "a query without cells is refused earlier"
     notes = [
         _how_labelled(parts),
         *(note._replace(level="info") for note in cell_counts(whole.answers, whole.min_genes)),
-        *(note._replace(message=f"In {some(names)}: {note.message}") for note, names in warned.items()),
+        *(note._replace(message=f"In {some(names)}: {note.message}") for note, names in found_in.items()),
     ]
     return whole._replace(notes=notes)
 

@@ -167,5 +167,13 @@ def test_lymphocytes_do_not_take_the_name_of_another_tissue_s_one_leukocyte(read
     query = ct.annotate(read("pbmc3k"), reference, progress=False, copy=True)
     lacking = ("CD4 T", "CD8 T") if reference == "human-colon-stroma" else ("B",)
     assert unknown(of_type(query, *lacking)).mean() > 0.95
-    (note,) = notes(query, "lineages")
-    assert ("T or NK cells" if "CD4 T" in lacking else "B or plasma cells") in note
+    assert ("T or NK cells" if "CD4 T" in lacking else "B or plasma cells") in " ".join(notes(query, "lineages"))
+
+
+def test_a_study_s_report_says_which_samples_hold_another_lineage(read, downloaded, tmp_path):
+    cells = read("pbmc3k")
+    ct.write(cells[:1300].copy(), tmp_path / "whole.h5ad")
+    ct.write(cells[1300:][cells.obs["cell_type"][1300:] != "B"].copy(), tmp_path / "depleted.h5ad")
+    study = ct.annotate(ct.read(sorted(tmp_path.iterdir())), "human-skin", progress=False, copy=True)
+    (note,) = notes(study, "lineages")
+    assert note.startswith("In 'whole': Some cells have the markers of B or plasma cells")

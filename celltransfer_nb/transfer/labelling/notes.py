@@ -51,12 +51,8 @@ def findings(classifier: Classifier, labeller: Labeller, answers: Answers) -> li
 def _other_lineages(labeller: Labeller) -> list[Note]:
     shown = labeller.novelty.other_lineages.numpy()
     sizes = np.bincount(shown[shown >= 0])
-    found = [f"{LINEAGES[code]} ({sizes[code] / len(shown):.1%})" for code in np.flatnonzero(sizes >= GROUP_CELLS)]
-    message = (
-        "Some cells count as unlike the reference because their nearest type is of another lineage. "
-        f"They have the markers of {', '.join(found)}."
-    )
-    return [Note("query", "lineages", message)] if found else []
+    message = "Some cells have the markers of {}, which their nearest type lacks. They count as unlike the reference."
+    return [Note("query", "lineages", message.format(LINEAGES[code])) for code in np.flatnonzero(sizes >= GROUP_CELLS)]
 
 
 def _doubted_groups(classifier: Classifier, labeller: Labeller, answers: Answers) -> list[Note]:
