@@ -59,7 +59,7 @@ def recoded(codes: np.ndarray, table: np.ndarray) -> np.ndarray:
     """`table[codes]` in the smallest type, where -1 stays -1."""
     smallest = np.min_scalar_type(-2 - int(table.max(initial=0)))
     if codes.dtype != np.int8 or smallest != np.int8:
-        return np.append(table, -1).astype(smallest)[codes]
+        return np.concatenate([table, [-1]]).astype(smallest)[codes]
     # Translating bytes is several times as fast as indexing, which first widens every code to 64 bits.
     by_byte = np.full(256, -1, np.int8)
     by_byte[: min(len(table), 128)] = table[:128]
