@@ -57,8 +57,9 @@ def label_by_sample(
             whole = whole or _with_room(labelled, len(samples))
             for array, own in zip(_arrays(whole), _arrays(labelled), strict=True):
                 array[part.rows] = own
+            counts = cell_counts(labelled.answers, labelled.min_genes)  # made anew below, for all samples
             for note in labelled.notes:
-                if note.level == "warning" or note.topic == "lineages":  # the others are counts, made anew for all
+                if note.level == "warning" or note not in counts:
                     found_in.setdefault(note, []).extend(part.names)
     run.report("Labelling samples", len(parts), len(parts))
     assert whole is not None, "a query without cells is refused earlier"
