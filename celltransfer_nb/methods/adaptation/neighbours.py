@@ -49,6 +49,7 @@ class NeighbourGraph:
         centre = x.mean(0)
         axes, _ = principal_axes(x.sub_(centre), min(constants.N_COMPONENTS, max(2, n_cells // 5)), run)
         components = x @ axes
+        del x  # the search needs as much memory again
         _, neighbours = nearest(components, components, min(constants.N_NEIGHBOURS, n_cells // 10 + 1))
         graph = cls(genes, axes, centre @ axes, components, neighbours)
         return graph, graph._weighed(components, neighbours)

@@ -16,6 +16,7 @@ from ..training.run import Run
 from ..training.values import TOTAL, counts_of
 
 MAX_PAIRS = 1500
+_PIECE_PAIRS = 250
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,6 @@ class Doublets:
         pairs = pairs[guesses[pairs[:, 0]] != guesses[pairs[:, 1]]]
         if len(pairs) < constants.DOUBLET_NEIGHBOURS:
             return None
-        sums = _sums(cells, pairs.cpu().numpy())
 
         centres, weight = query_types(graph.components, guesses, n_types)
         lengths, mixes = torch.linalg.eigh(weight @ centres.T)
@@ -47,7 +47,10 @@ class Doublets:
         spread = (depths - group_means(depths, guesses, n_types)[0][guesses]).std().clamp(min=0.05)
         unit = spread / constants.DOUBLET_DEPTH
         real = torch.cat([graph.components @ axes, depths / unit], dim=1)
-        made_up = torch.cat([graph.project(sums) @ axes, _depths(sums, guesses.device) / unit], dim=1)
+        pieces = (_sums(cells, some.cpu().numpy()) for some in pairs.split(_PIECE_PAIRS))
+        made_up = torch.cat(
+            [torch.cat([graph.project(sums) @ axes, _depths(sums, guesses.device) / unit], dim=1) for sums in pieces]
+        )
         parents = torch.cat([guesses.new_full((n_cells, 2), -1), guesses[pairs].sort(1).values])
         points, needed = torch.cat([real, made_up]), odds / (1 + odds)
         shares = (nearest(real, points, constants.DOUBLET_NEIGHBOURS)[1] >= n_cells).float().mean(1)

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from torch import Tensor
 
 TOTAL = 10_000  # counts in a normalised cell
 _DENSE_VALUES = 60_000_000  # 240 MB
-_PIECE_VALUES = 1_000_000
+_PIECE_VALUES = 500_000
 
 Transform = Callable[[Tensor], Tensor]
 
@@ -56,14 +56,30 @@ def counts_of(cells: sparse.csr_array) -> sparse.csr_array:
 
 def dense_columns(cells: sparse.csr_array, columns: Tensor) -> Tensor:
     """Some columns as a dense tensor."""
-    slots, shape = _slots(cells.indices, cells.shape[1], columns), (cells.shape[0], len(columns) + 1)
-    return torch.from_numpy(sparse.csr_array((cells.data, slots, cells.indptr), shape).toarray())[:, :-1]
+    slots, dense = _slots(cells.shape[1], columns), np.empty((cells.shape[0], len(columns) + 1), cells.dtype)
+    for rows, stored in _pieces(cells, _PIECE_VALUES):
+        ends = cells.indptr[rows.start : rows.stop + 1] - stored.start
+        piece = sparse.csr_array((cells.data[stored], _taken(slots, cells.indices[stored]), ends), dense[rows].shape)
+        piece.toarray(out=dense[rows])
+    return torch.from_numpy(dense)[:, :-1]
 
 
-def _slots(indices: np.ndarray, n_genes: int, columns: Tensor) -> np.ndarray:
-    """Each stored value's place among `columns`. All the others land in one spare column, which saves dropping them."""
+def _pieces(cells: sparse.csr_array, n_values: int) -> Iterator[tuple[slice, slice]]:
+    """Runs of rows with about so many stored values, and where those lie. This saves copying all values at once."""
+    step = 1 + cells.shape[0] * n_values // (cells.nnz + 1)
+    for start in range(0, cells.shape[0], step):
+        stop = min(start + step, cells.shape[0])
+        yield slice(start, stop), slice(cells.indptr[start], cells.indptr[stop])
+
+
+def _slots(n_genes: int, columns: Tensor) -> Tensor:
+    """Each gene's place among `columns`. All the others land in one spare column, which saves dropping them."""
     slots = torch.full((n_genes,), len(columns), dtype=torch.int32)
     slots[columns] = torch.arange(len(columns), dtype=torch.int32)
+    return slots
+
+
+def _taken(slots: Tensor, indices: np.ndarray) -> np.ndarray:
     return slots.index_select(0, torch.from_numpy(indices)).numpy()  # twice as fast as numpy's take
 
 
@@ -83,17 +99,16 @@ class Moments(NamedTuple):
         genes: Tensor | None = None,
         transform: Transform = lambda x: x,
     ) -> "Moments":
-        """`transform` must keep zero at zero. The cells are taken in pieces, to save copying all their values."""
+        """`transform` must keep zero at zero."""
         shape = n_groups, (cells.shape[1] if genes is None else len(genes)) + 1
         totals, squares = torch.zeros(shape), torch.zeros(shape)
-        step = 1 + cells.shape[0] * max(_PIECE_VALUES, totals.numel()) // (cells.nnz + 1)
-        for start in range(0, cells.shape[0], step):
-            ends = cells.indptr[start : start + step + 1]
-            rows = np.repeat(groups[start : start + step].numpy().astype(np.int32), np.diff(ends))
-            columns = cells.indices[ends[0] : ends[-1]]
-            columns = columns if genes is None else _slots(columns, cells.shape[1], genes)
-            values = transform(torch.from_numpy(cells.data[ends[0] : ends[-1]])).numpy()
-            table = sparse.coo_array((values, (rows, columns)), shape)
+        slots = None if genes is None else _slots(cells.shape[1], genes)
+        for rows, stored in _pieces(cells, max(_PIECE_VALUES, totals.numel())):
+            n_stored = np.diff(cells.indptr[rows.start : rows.stop + 1])
+            owners = np.repeat(groups[rows].numpy().astype(np.int32), n_stored)
+            columns = cells.indices[stored] if slots is None else _taken(slots, cells.indices[stored])
+            values = transform(torch.from_numpy(cells.data[stored])).numpy()
+            table = sparse.coo_array((values, (owners, columns)), shape)
             totals += torch.from_numpy(table.toarray())
             table.data = np.square(values)
             squares += torch.from_numpy(table.toarray())

@@ -117,8 +117,9 @@ def fit_labeller(
     reader = Reader.of(classifier, present, run.device)
     levels = classifier.levels if present.all() else classifier.levels.among(present)
     rows, cells, droplets = sample_cells(query.cells, levels.mean, run)
-    x, capped = reader.read(cells), reader.method.capped_cells(cells)
+    capped = reader.method.capped_cells(cells)
     graph, neighbourhood = NeighbourGraph.fit(capped, run)
+    x = reader.read(cells)
 
     method = adapted = reader.method
     sample, offsets = Sample(x, neighbourhood, classifier.landmarks), None
