@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 _REUSED_BYTES = 2**28
+_LARGE_BYTES = 2**22  # from this size numpy asks for huge pages, which are quick to get anew
 
 
 def run_alone(main: Callable[[], int]) -> int:
@@ -16,8 +17,8 @@ def run_alone(main: Callable[[], int]) -> int:
     for name in ("dask", "rfc3987_syntax"):  # no command uses them, but anndata and jsonschema load them
         sys.modules[name] = None  # type: ignore[assignment]
     if sys.platform == "linux":
-        # Each block's arrays then take the last one's memory, whichever thread freed it, and not fresh pages.
-        for setting in ((_M_TRIM_THRESHOLD, _REUSED_BYTES), (_M_MMAP_THRESHOLD, _REUSED_BYTES), (_M_ARENA_MAX, 1)):
+        # Small arrays take the last ones' memory, whichever thread freed it. Large ones would leave holes in it.
+        for setting in ((_M_TRIM_THRESHOLD, _REUSED_BYTES), (_M_MMAP_THRESHOLD, _LARGE_BYTES), (_M_ARENA_MAX, 1)):
             ctypes.CDLL(None).mallopt(*setting)
     codes: list[int] = []
     atexit.register(_end_without_unloading, codes)  # registered first, it runs after the libraries' own clean-up
