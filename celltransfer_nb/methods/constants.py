@@ -69,6 +69,7 @@ SIMILARITY_ERROR = 0.7  # the weight of a reference type's own uncertainty again
 SIMILARITY_LINE = 0.88  # a query with no group above it is another tissue
 
 # Textbook markers of lineages
+N_LINEAGES = 14  # with textbook markers
 LINEAGE_GENES = 3  # a lineage is scored by this many of its highest markers, since its types each have only some
 LINEAGE_FLOOR = 0.25  # of the mean gene's level: less is as good as none
 LINEAGE_GAP = 1.0  # in natural logs, between the lineages that a patch and its type have and those that they lack

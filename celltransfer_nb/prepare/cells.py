@@ -41,6 +41,12 @@ class Cells:
     def matrix(self) -> Any:
         return self.expression.rows.matrix
 
+    @cached_property
+    def on_all_genes(self) -> "Cells":
+        """The same cells, also with the genes that were not matched."""
+        space = GeneSpace.of(self.expression.genes, scaled=self.space.scaled)
+        return Cells(self.expression, space, space.members.columns, space.slots)
+
     def blocks(self) -> Iterator[slice]:
         """Consecutive row ranges that each fit in a bounded amount of memory."""
         return self.expression.rows.blocks()

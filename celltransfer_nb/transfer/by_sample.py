@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -105,10 +106,14 @@ class _SampleCells(Cells):
 
     matrix = None
 
-    def __init__(self, study: Cells, rows: np.ndarray) -> None:
+    def __init__(self, study: Cells, rows: np.ndarray, *, may_hold: bool = True) -> None:
         self.space, self.present, self.n_cells = study.space, study.present, len(rows)
         self._study, self._rows, self._step = study, rows, study.expression.rows.block_rows
-        self._held = study.read(rows) if len(rows) <= HELD_BLOCKS * self._step else None
+        self._held = study.read(rows) if may_hold and len(rows) <= HELD_BLOCKS * self._step else None
+
+    @cached_property
+    def on_all_genes(self) -> Cells:
+        return _SampleCells(self._study.on_all_genes, self._rows, may_hold=False)
 
     def blocks(self) -> Iterator[slice]:
         return (slice(start, min(start + self._step, self.n_cells)) for start in range(0, self.n_cells, self._step))

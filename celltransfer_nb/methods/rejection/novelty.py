@@ -18,7 +18,7 @@ from ..training.run import Run
 from ..training.values import Moments, linear
 from .comparison import Comparison, Patches, Tolerance
 from .markers import Levels
-from .other_lineage import LineageScores
+from .other_lineage import LineageScores, UnmatchedMarkers
 
 
 class Lineages(NamedTuple):
@@ -30,6 +30,7 @@ class Genes(NamedTuple):
     present: Tensor  # whether the query has each gene
     variable: Tensor  # whether it varies on either side
     marked: Tensor  # the lineage that it is a textbook marker of, or -1
+    unmatched: UnmatchedMarkers
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Novelty:
         is_marker = genes.marked[used] >= 0
         scores = LineageScores.of(
             *_on_genes(levels, patches, is_marker), genes.marked[used][is_marker], int(genes.present.sum())
-        )
+        ).with_unmatched(genes.unmatched, parts.cpu())
         levels, patches = _on_genes(levels, patches, genes.variable[used])
 
         comparison, swapped = Comparison(levels, patches), scores.dissimilarity()

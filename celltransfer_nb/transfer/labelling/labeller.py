@@ -16,15 +16,15 @@ from ...methods.rejection.doublets import Doublets, shared_between_parents
 from ...methods.rejection.doubt import group_doubts
 from ...methods.rejection.droplets import Droplets
 from ...methods.rejection.lineages import lineage_confidence
-from ...methods.rejection.novelty import Genes, Lineages, Novelty
+from ...methods.rejection.novelty import Lineages, Novelty
 from ...methods.rejection.separation import shared_out
 from ...methods.training.run import Run
 from ...prepare.cells import Cells
-from ...prepare.genes.lineage_markers import marked_lineages
 from ...prepare.matrix.rows import row_range
 from ...prepare.types.tree import Tree
 from ...results.answers import Answers
 from ..models.classifier import Classifier
+from .novelty_genes import genes_for_novelty
 from .reader import Reader
 from .sampling import sample_cells
 
@@ -140,7 +140,7 @@ def fit_labeller(
     doublets = None if classifier.space.scaled else Doublets.fit(cells, graph, guesses, run)
     lineages = Lineages(torch.from_numpy(tree.lineages(classifier.types)), classifier.type_sizes.float())
     if classifier.marker_lists is None:
-        genes = _genes_for_novelty(classifier, graph, present)
+        genes = genes_for_novelty(classifier, graph, query.cells, rows)
         novelty = Novelty.fit(levels, capped, genes, neighbourhood, guesses, lineages, run)
     else:
         novelty = Novelty.of_fits(classifier.marker_lists.fits(cells, neighbourhood).to(run.device), len(tree.levels))
@@ -149,12 +149,3 @@ def fit_labeller(
     )
     is_whole = len(rows) == query.cells.n_cells
     return labeller, labeller.label(cells, x.whole(), neighbourhood, query.batches, after) if is_whole else None
-
-
-def _genes_for_novelty(classifier: Classifier, graph: NeighbourGraph, present: Tensor) -> Genes:
-    variable = torch.zeros_like(present)
-    variable[classifier.profile.most_variable(constants.N_GENES, constants.BETWEEN_TYPES)] = True
-    variable[graph.genes] = True
-    marked = torch.from_numpy(marked_lineages(classifier.space))
-    # Scaled values no longer tell a gene that all cells have from one that none has.
-    return Genes(present, variable, marked.fill_(-1) if classifier.space.scaled else marked)
