@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.bench_wrong_tissue [--held-out]
 
-The model's terms were chosen on the `DESIGN` queries.
+The model's terms were chosen on the `DESIGN` queries, and the rule for unlisted markers on baron_mouse as well.
 """
 
 import argparse
