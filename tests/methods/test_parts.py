@@ -174,6 +174,14 @@ def test_moments_of_some_genes_are_the_same_in_pieces(groups, seed):
     torch.testing.assert_close(moments.square, group_means(dense, groups, 5)[0])
 
 
+@given(st.integers(0, 40), st.integers(1, 50), st.integers(0, 100))
+def test_dense_columns_are_the_same_in_pieces(n_cells, piece_values, seed):
+    dense = np.random.default_rng(seed).poisson(0.5, (n_cells, 12)).astype(np.float32)
+    with patch.object(values, "_PIECE_VALUES", piece_values):
+        found = values.dense_columns(sparse.csr_array(dense), torch.tensor([7, 2]))
+    np.testing.assert_array_equal(found, dense[:, [7, 2]])
+
+
 def test_rows_too_many_to_be_dense_at_once_are_the_same(monkeypatch):
     cells = sparse.random_array((1500, 30), density=0.3, format="csr", dtype=np.float32, random_state=0)
     columns, rows = torch.tensor([2, 5, 29]), torch.tensor([7, 1400, 3])
