@@ -121,6 +121,7 @@ def test_lasso_relabel_undo_and_download(notebook, screen):
 def test_one_type_s_slider_and_the_keyboard(notebook, screen):
     screen.choose("Unknown line for", "beta")
     notebook.wait_for("explorer.thresholds.type_menu.label == 'beta'")
+    expect(screen.handle("Outlier fraction")).to_be_visible()  # the last type's slider is hidden, and takes no key
     screen.handle("Outlier fraction").press("ArrowRight")
     notebook.wait_for(
         "query.uns['celltransfer']['thresholds']['outlier_fraction'].tolist() == [0.03, 0.035, 0.03, 0.03]"
