@@ -47,10 +47,11 @@ class Doublets:
         spread = (depths - group_means(depths, guesses, n_types)[0][guesses]).std().clamp(min=0.05)
         unit = spread / constants.DOUBLET_DEPTH
         real = torch.cat([graph.components @ axes, depths / unit], dim=1)
-        pieces = (_sums(cells, some.cpu().numpy()) for some in pairs.split(_PIECE_PAIRS))
-        made_up = torch.cat(
-            [torch.cat([graph.project(sums) @ axes, _depths(sums, guesses.device) / unit], dim=1) for sums in pieces]
-        )
+        placed = []
+        for some in pairs.split(_PIECE_PAIRS):  # all sums at once would take as much memory as the cells
+            sums = _sums(cells, some.cpu().numpy())
+            placed.append(torch.cat([graph.project(sums) @ axes, _depths(sums, guesses.device) / unit], dim=1))
+        made_up = torch.cat(placed)
         parents = torch.cat([guesses.new_full((n_cells, 2), -1), guesses[pairs].sort(1).values])
         points, needed = torch.cat([real, made_up]), odds / (1 + odds)
         shares = (nearest(real, points, constants.DOUBLET_NEIGHBOURS)[1] >= n_cells).float().mean(1)
